@@ -35,6 +35,12 @@ def fast_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_FAST_MATH)
 
 
+def inner_kernel(function: Function) -> Function:
+    """A part of kernels, which Python cannot call. It compiles sooner, and rounds as its caller does."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, numba.njit(**options)(function))
+
+
 def _compile(function: Function, fastmath: Any) -> Function:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:

@@ -3,8 +3,10 @@
 Work is always cut into the same pieces, so the result does not depend on where they run.
 """
 
+import itertools
 import os
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +20,7 @@ Result = TypeVar("Result")
 Mapper = Callable[..., Iterator[Any]]
 
 _MOST_THREADS = 8  # more bring little speed, and each takes memory
+_AHEAD = 6  # pieces for each thread
 _CONNECT_SECONDS = 10
 
 # A worker's own threads do not see it, so work that was spread is not spread again.
@@ -33,11 +36,20 @@ def thread_count() -> int:
 
 def in_threads(function: Callable[..., Result], *items: Iterable[Any]) -> Iterator[Result]:
     """`map` on this machine's threads. An error or Ctrl-C drops what has not begun."""
-    pool = ThreadPoolExecutor(thread_count())
+    pool = ThreadPoolExecutor(threads := thread_count())
     try:
-        yield from pool.map(function, *items)
+        futures = (pool.submit(function, *each) for each in zip(*items, strict=False))
+        yield from _in_order(futures, _AHEAD * threads)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_order(futures: Iterator[Any], ahead: int) -> Iterator[Any]:
+    """Their results. Only so many are begun `ahead`, or the pieces of a large log would fill the memory."""
+    begun = deque(itertools.islice(futures, ahead))
+    while begun:
+        begun.extend(itertools.islice(futures, 1))
+        yield begun.popleft().result()
 
 
 def cluster_size() -> int:
@@ -57,12 +69,13 @@ def spread(
     from distributed import KilledWorker
 
     # Data go inside each task and are not scattered: what is scattered is lost with its worker.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        futures = [client.submit(_Call(function, each), pure=False) for each in zip(*items, strict=False)]
+    def submit(*arguments: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(_Call(function, arguments), pure=False)
+
     try:
-        while futures:
-            yield futures.pop(0).result()
+        yield from _in_order(map(submit, *items), _AHEAD * max(1, sum(client.nthreads().values())))
     except (KilledWorker, CancelledError) as error:
         raise OptionError(
             f"The cluster could not finish the work; its workers may lack memory. {error}"

@@ -130,3 +130,9 @@ def test_nested_path_formulas_against_every_path():
         text, holds, reach = formulas.bounded_ltl(2)
         expected = naive.enumerated(formulas.P, lambda path, holds=holds: holds(path, 0), reach)
         assert by_state(formulas.chain, f"P=? [ {text} ]") == pytest.approx(expected, abs=1e-12), (seed, text)
+
+
+def test_a_nested_formula_where_nothing_leads_to_the_last_state():
+    chain = chain_of([[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 0], [0, 1, 0, 0]])
+    assert list(by_state(chain, 'P=? [ G F "v1" ]')) == [0, 0, 0, 0]
+    assert list(by_state(chain, 'P=? [ F G "v2" ]')) == pytest.approx([1, 1, 1, 1])

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from usagecheck import parallel
+from usagecheck.checking.counting import counter
 from usagecheck.traces import ordering as sessions
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
@@ -52,6 +53,19 @@ def test_whole_fits_restarts_and_folds_give_the_local_results(run, logs, client)
         there = fitted(run, name + "-there", logs, *options, "--scheduler", client.scheduler.address)
         assert tasks_run(client) - before > 10
         assert there == fitted(run, name + "-here", logs, *options)
+
+
+def test_patterns_of_sessions_and_their_counts_are_the_local_ones(run, logs, client, monkeypatch):
+    monkeypatch.setattr(counter, "_SHARED_STEPS", 0)
+    options, cluster = [logs, "--per", "session", "--K", 2], ["--scheduler", client.scheduler.address]
+    assert fitted(run, "there", *options, *cluster) == fitted(run, "here", *options)
+    check, before = (
+        ["check", "paper", "sessions", "--population", "--format", "csv", "--study"],
+        tasks_run(client),
+    )
+    there = run(*check, "there", *cluster).stdout
+    assert tasks_run(client) - before > 10
+    assert there == run(*check, "here").stdout
 
 
 def test_a_worker_killed_midway_changes_nothing(run, logs, client):

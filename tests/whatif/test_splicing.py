@@ -9,7 +9,7 @@ from usagecheck.simulation.walks import draw_traces
 from usagecheck.traces.vocabulary import is_screen
 from usagecheck.whatif.changes import changed
 from usagecheck.whatif.scenario import Change, Scenario
-from usagecheck.whatif.splicing import spliced
+from usagecheck.whatif.splicing import splicer
 
 SHORTCUT, SKIP = Change("add shortcut", "v2", "v4", 0.3), Change("remove view", view="v3", reroute="skip")
 SPREAD, MERGE = (
@@ -42,7 +42,7 @@ def test_visits_a_session_are_those_of_the_changed_chain(name):
     matrix[np.diag_indices(7)] = 0
     chain, S = chain_of(matrix / matrix.sum(axis=1, keepdims=True)), 60_000
     sessions = draw_traces(chain, np.ones((S, 1)), np.full(S // 4, 4), 1000, generator)
-    after, _ = spliced(sessions, np.zeros(S, np.int8), np.ones(S, bool), SCENARIOS[name], generator)
+    after, _ = splicer(sessions, np.zeros(S, np.int8), SCENARIOS[name])(np.ones(S, bool), generator)
     exact = session_traffic(changed(chain, Scenario("", "", tuple(SCENARIOS[name])), "").chains)[0][0]
     screens = is_screen(chain.views)
     assert (np.bincount(after.states, minlength=7) / len(after))[screens] == pytest.approx(

@@ -9,7 +9,6 @@ import numpy as np
 
 from usagecheck.chains.chains import Chains
 from usagecheck.checking.evaluation import Evaluator
-from usagecheck.checking.storm.blocks import BlockMatrix
 from usagecheck.checking.storm.solver import Solver
 from usagecheck.checking.support import Evidence
 from usagecheck.checking.values import Draws, Values, tidy
@@ -18,53 +17,55 @@ from usagecheck.pctl.terms import Term
 from usagecheck.progress import Progress, reported, silent
 
 _BATCH_ENTRIES = 100_000  # transitions and states in one of Storm's models
-_BATCH_CHAINS = 256  # of one subject, so that a large one keeps all threads busy
+_BATCH_CHAINS = 400  # draws, so that they keep all threads busy
+_BATCH_CELLS = 8_000_000  # in the tables of a batch of draws, which have a cell for each pair of states
+_MOST_STATES = 2000  # of a chain that gets such a table. Storm solves the draws of a larger one.
 _MOST_VALUES = 5_000_000  # terms × chains that are held at once
-_LARGE_CHAIN = 100  # states
-_FEW_DRAWS = 39  # from the second lowest of them to the second highest is a 90% interval
 
 
 class _Batch(NamedTuple):
-    """Some terms on some chains of each subject of a group."""
+    """Some terms on the reported chains of some subjects, or else on some of their draws."""
 
-    group: list[Chains]
+    rows: dict[int, range]  # by the subject's place
     terms: slice
-    rows: slice
-
-
-def affordable(chains: Chains) -> Chains:
-    """A chain with its draws or, if it is large, with the first few."""
-    return chains.take(slice(1 + _FEW_DRAWS)) if chains.n_states > _LARGE_CHAIN else chains
 
 
 def evaluate(
     subjects: Sequence[Chains], terms: Sequence[Term], initial: np.ndarray, progress: Progress = silent
 ) -> Iterator[Draws]:
     """Each subject's values, in order. The subjects share the vocabulary that `terms` were made for."""
-    order = sorted(range(len(terms)), key=lambda case: terms[case].query)
-    ordered, places = [terms[case] for case in order], np.argsort(order)
+    order = np.argsort([term.query for term in terms], kind="stable")
+    evidence = [Evidence.of(subject, initial) for subject in subjects]
     abandoned = threading.Event()  # by Ctrl-C or an error, which Storm does not notice
 
     def run(batch: _Batch) -> Draws:
-        evaluator, size = _evaluator(batch, initial)
-        values = np.empty((len(ordered[batch.terms]), size))
+        asked = [terms[case] for case in order[batch.terms]]
+        evaluator = _evaluator(subjects, evidence, batch.rows, asked, initial)
+        values = np.empty((len(asked), sum(map(len, batch.rows.values()))))
         flags = np.empty(values.shape, np.uint8)
-        for case, term in enumerate(
-            itertools.takewhile(lambda _: not abandoned.is_set(), ordered[batch.terms])
-        ):
+        for case, term in enumerate(itertools.takewhile(lambda _: not abandoned.is_set(), asked)):
             values[case, :, None], flags[case, :, None] = evaluator.evaluate(term)
         tidy(values, flags)
         return Draws(values, flags)
 
-    plan = [(group, list(_batches(group, len(terms)))) for group in _groups(subjects, len(terms))]
-    batches = [batch for _, parts in plan for part in parts for batch in part]
-    found = reported(in_threads(run, batches), "Checking properties", len(batches), progress)
+    plan = [(group, _batches(subjects, group, len(terms))) for group in _groups(subjects, len(terms))]
+    everything = [batch for _, batches in plan for batch in batches]
+    found = reported(in_threads(run, everything), "Checking properties", len(everything), progress)
     try:
-        for group, parts in plan:
-            chunks = [_of_subjects(group, [next(found) for _ in part]) for part in parts]
-            for each in zip(*chunks, strict=True):
-                values, flags = map(np.vstack, zip(*each, strict=True))
-                yield Draws(values[places], flags[places])
+        for group, batches in plan:
+            shapes = {place: (len(terms), len(subjects[place])) for place in group}
+            draws = {
+                place: Draws(np.empty(shape), np.empty(shape, np.uint8)) for place, shape in shapes.items()
+            }
+            for batch in batches:
+                part, first = next(found), 0
+                for place, rows in batch.rows.items():
+                    for whole, array in zip(draws[place], part, strict=True):
+                        whole[order[batch.terms], rows.start : rows.stop] = array[
+                            :, first : first + len(rows)
+                        ]
+                    first += len(rows)
+            yield from draws.values()
     finally:
         abandoned.set()
 
@@ -73,53 +74,66 @@ def _entries(subject: Chains) -> int:
     return len(subject.source) + subject.n_states
 
 
-def _groups(subjects: Sequence[Chains], cases: int) -> list[list[Chains]]:
-    """Runs of subjects that fill a batch. One that is too large for that stands alone."""
-    groups: list[list[Chains]] = []
+def _groups(subjects: Sequence[Chains], cases: int) -> list[list[int]]:
+    """Runs of subjects whose reported chains fill a batch. One that is too large for that stands alone."""
+    groups: list[list[int]] = []
     load = np.inf
-    for subject in subjects:
-        share = len(subject) * max(_entries(subject) / _BATCH_ENTRIES, cases / _MOST_VALUES)
-        share = 1 if len(subject) > _BATCH_CHAINS and share < 1 else share
+    for place, subject in enumerate(subjects):
+        share = max(_entries(subject) / _BATCH_ENTRIES, len(subject) * cases / _MOST_VALUES)
         if load + share > 1:
             groups.append([])
             load = 0
-        groups[-1].append(subject)
+        groups[-1].append(place)
         load += share
     return groups
 
 
-def _batches(group: list[Chains], cases: int) -> Iterator[list[_Batch]]:
-    """For each run of terms, the batches that cover all the group's chains."""
-    sizes = [len(subject) for subject in group]
-    rows = max(sizes) if len(group) > 1 else min(_BATCH_CHAINS, max(1, _BATCH_ENTRIES // _entries(group[0])))
-    step = max(1, 2 * _MOST_VALUES // sum(sizes))
-    for first in range(0, cases, step):
-        yield [
-            _Batch(group, slice(first, first + step), slice(at, at + rows))
-            for at in range(0, max(sizes), rows)
-        ]
+def _batches(subjects: Sequence[Chains], group: list[int], cases: int) -> list[_Batch]:
+    """Draws go together as far as they have the same edges, as those of one fit's patterns do."""
+    parts = [dict.fromkeys(group, range(1))]
+    for _, alike in itertools.groupby(
+        group, lambda place: subjects[place].source.tobytes() + subjects[place].target.tobytes()
+    ):
+        draws = [(place, row) for place in alike for row in range(1, len(subjects[place]))]
+        if not draws:
+            continue
+        chains = subjects[draws[0][0]]
+        n = chains.n_states
+        room = _BATCH_CELLS // n**2 if n <= _MOST_STATES else _BATCH_ENTRIES // _entries(chains)
+        for some in np.array_split(draws, -(-len(draws) // np.clip(room, 1, _BATCH_CHAINS))):
+            places, firsts, sizes = np.unique(some[:, 0], return_index=True, return_counts=True)
+            rows = (range(row, row + size) for row, size in zip(some[firsts, 1], sizes, strict=True))
+            parts.append(dict(zip(places.tolist(), rows, strict=True)))
+    step = max(1, _MOST_VALUES // max(sum(map(len, rows.values())) for rows in parts))
+    return [_Batch(rows, slice(first, first + step)) for first in range(0, cases, step) for rows in parts]
 
 
-def _evaluator(batch: _Batch, initial: np.ndarray) -> tuple[Evaluator, int]:
-    pieces = [subject.take(batch.rows) for subject in batch.group]
-    is_draw = np.concatenate([np.arange(len(piece)) + batch.rows.start > 0 for piece in pieces])
-    evidence = Evidence.stack([Evidence.of(each, initial) for each in batch.group], list(map(len, pieces)))
+def _evaluator(
+    subjects: Sequence[Chains],
+    evidence: Sequence[Evidence],
+    rows: dict[int, range],
+    terms: Sequence[Term],
+    initial: np.ndarray,
+) -> Evaluator:
+    pieces = [subjects[place].take(slice(some.start, some.stop)) for place, some in rows.items()]
+    drawn = all(some.start for some in rows.values())
+    solver = Solver(pieces, drawn)
+    if drawn and pieces[0].n_states <= _MOST_STATES:
+        from usagecheck.checking.draws.solver import DrawSolver  # numba is slow to import
+
+        solver = DrawSolver(pieces, terms)
     seconds = [
         np.zeros((len(piece), piece.n_states)) if piece.seconds is None else piece.seconds for piece in pieces
     ]
-    return Evaluator(Solver(BlockMatrix.of(pieces), is_draw), evidence, np.vstack(seconds), initial), len(
-        is_draw
-    )
-
-
-def _of_subjects(group: list[Chains], found: list[Draws]) -> list[Draws]:
-    bounds = np.cumsum([len(subject) for subject in group])[:-1]
-    values, flags = (np.split(np.hstack(arrays), bounds, axis=1) for arrays in zip(*found, strict=True))
-    return [Draws(*pair) for pair in zip(values, flags, strict=True)]
+    stacked = Evidence.stack([evidence[place] for place in rows], list(map(len, pieces)))
+    return Evaluator(solver, stacked, np.vstack(seconds), initial)
 
 
 def in_every_state(chains: Chains, term: Term) -> Values:
     """A term's values and flags, (B, n) each."""
     initial = np.arange(chains.n_states) == chains.initial
-    found = _evaluator(_Batch([chains], slice(None), slice(0, None)), initial)[0].evaluate(term)
-    return Values(*(np.broadcast_to(each, (len(chains), chains.n_states)) for each in found))
+    evidence, parts = [Evidence.of(chains, initial)], []
+    for batch in _batches([chains], [0], 1):
+        found = _evaluator([chains], evidence, batch.rows, [term], initial).evaluate(term)
+        parts.append([np.broadcast_to(each, (len(batch.rows[0]), chains.n_states)) for each in found])
+    return Values(*map(np.vstack, zip(*parts, strict=True)))

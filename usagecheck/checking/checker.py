@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from usagecheck.chains.chains import Chains
-from usagecheck.checking.batches import affordable, evaluate
+from usagecheck.checking.batches import evaluate
 from usagecheck.checking.counting.counter import is_countable
 from usagecheck.checking.results import Flag, Parameter, PropertyResult, Results
 from usagecheck.checking.subjects import Subject
@@ -93,23 +93,13 @@ def draws_of(tasks: Sequence[Task], progress: Progress = silent) -> Iterator[Cou
         asked = questions.countable if counts else np.zeros(len(terms), bool)
         others, initial = list(itertools.compress(terms, ~asked)), questions.vocabulary.labels["init"]
         solved = (
-            _solved([subject.chains for subject in subjects], others, initial, progress) if others else None
+            evaluate([subject.chains for subject in subjects], others, initial, progress) if others else None
         )
         for subject in subjects:
             if subject.log and asked.any() and (key := (id(subject.log), questions)) not in counted:
                 progress("Counting sessions", 0, 0)
                 counted[key] = subject.log.count(list(itertools.compress(terms, asked)))
             yield _merged(counted.get((id(subject.log), questions)), next(solved) if solved else None, asked)
-
-
-def _solved(
-    subjects: list[Chains], terms: list[Term], initial: np.ndarray, progress: Progress
-) -> Iterator[Draws]:
-    """On a large chain a few draws stand for all."""
-    fewer = list(map(affordable, subjects))
-    for chains, tried, found in zip(subjects, fewer, evaluate(fewer, terms, initial, progress), strict=True):
-        columns = np.r_[0, np.resize(np.arange(1, len(tried)), len(chains) - 1)]
-        yield found if len(tried) == len(chains) else Draws(*(array[:, columns] for array in found))
 
 
 def _merged(counted: Counted | None, solved: Draws | None, is_counted: np.ndarray) -> Counted:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from usagecheck.checking import paths, rewards
 from usagecheck.checking.results import Flag
-from usagecheck.checking.storm import paths, rewards
 from usagecheck.checking.storm.solver import Solver
 from usagecheck.checking.support import Evidence
 from usagecheck.checking.values import Values, applied, flag, gathered, reduced, unless_bound, without
@@ -27,7 +27,9 @@ class Evaluator:
         leaving = evidence.leaving()
         self._leaving = np.where(initial, without(leaving, Flag.THIN), leaving)
         self._initial = initial
+        self._about = functools.cache(lambda views: evidence.about(np.frombuffer(views, bool)))
         self._solved: dict[Term, Values] = {}
+        self._openings: dict[Term, tuple[np.ndarray, ...]] = {}
 
     def evaluate(self, term: Term) -> Values:
         if term.op == "fixed":
@@ -46,10 +48,12 @@ class Evaluator:
         return self._solved[term]
 
     def _query(self, term: Term) -> Values:
-        found = [self._leaving, *map(self._evidence.about, targets(term))]
+        found = [self._leaving, *(self._about(views.tobytes()) for views in targets(term) if views.ndim)]
 
         def operand(part: Term) -> np.ndarray:
             numbers, flags = self.evaluate(part)
+            if not flags.any():
+                return numbers
             # That some state of an operand is itself thin or absent matters only as far as `targets` says.
             flags = without(flags, Flag.INFINITE) & ~(self._leaving & Flag.THIN)
             found.append(gathered(unless_bound(flags), self._evidence.reachable & ~self._evidence.no_exit))
@@ -58,7 +62,7 @@ class Evaluator:
         numbers, flags = self._solve(term, functools.cache(operand))
         if term.unit == "probability":
             numbers = np.minimum(numbers, 1)
-        shape = self._solver.blocks.shape
+        shape = self._solver.shape
         return Values(np.broadcast_to(numbers, shape), functools.reduce(np.bitwise_or, found, flags))
 
     def _solve(self, term: Term, operand: paths.States) -> Values:
@@ -76,7 +80,9 @@ class Evaluator:
             return rewards.until(solver, reward, operand(term.parts[1]))
         if term.op == "long_run":
             return rewards.long_run(solver, reward)
-        return (rewards.at if term.op == "reward_at" else rewards.total)(solver, reward, term.data)
+        if term.op == "reward_at":
+            return Values(solver.after(reward, term.data))
+        return rewards.total(solver, reward, term.data)
 
     def _filter(self, term: Term) -> Values:
         operation, (inner, where) = term.data, term.parts
@@ -84,7 +90,7 @@ class Evaluator:
         if operation.startswith("print"):
             return operand
         if operation == "sessions":
-            return self._at_openings(operand, where.data)
+            return self._at_openings(operand, where)
         if operation == "state" and where.op == "fixed" and where.varies:
             if np.count_nonzero(where.data) > 1:
                 return self._at_view(operand, where.data)
@@ -102,25 +108,29 @@ class Evaluator:
             flags = flags | flag(~known.any(axis=1, keepdims=True), Flag.NO_DATA)
         return Values(numbers, result_flags | flags)
 
-    def _at_openings(self, operand: Values, ends: np.ndarray) -> Values:
+    def _at_openings(self, operand: Values, ends: Term) -> Values:
         """The mean over the first steps of all sessions: of first ones from state 0, and of the others from `ends`."""
-        blocks, first = self._solver.blocks, self._evidence.first_sessions
-        later = np.broadcast_to(ends * (self._visits if ends.sum() > 1 else 1.0), blocks.shape)
+        if ends not in self._openings:
+            self._openings[ends] = self._opening(ends.data)
+        opening, opened, bearing = self._openings[ends]
+        with np.errstate(invalid="ignore"):
+            total = np.where(opened, operand.numbers * opening, 0).sum(axis=1, keepdims=True)
+        flags = gathered(operand.flags & bearing, np.asarray(True))
+        if not (never := flags & Flag.NEVER > 0).any():
+            return Values(total, flags)
+        missable = never & (opened & (operand.flags & Flag.NEVER == 0)).any(axis=1, keepdims=True)
+        return Values(total, np.where(missable, without(flags, Flag.NEVER) | np.uint8(Flag.MAY_MISS), flags))
+
+    def _opening(self, ends: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The chance that a session opens on each state, whether it can, and which of its flags bear on a mean."""
+        first = self._evidence.first_sessions
+        later = np.broadcast_to(ends * (self._visits if ends.sum() > 1 else 1.0), self._solver.shape)
         before = (1 - first) * later / np.maximum(later.sum(axis=1, keepdims=True), 1e-300)
         before[:, :1] += first
-        opening = np.bincount(blocks.target, before.ravel()[blocks.source] * blocks.probability, before.size)
-        opened = opening.reshape(before.shape) > 0
-        with np.errstate(invalid="ignore"):
-            total = (operand.numbers * opening.reshape(before.shape)).sum(axis=1, where=opened, keepdims=True)
+        opening, busier = self._solver.moved_on(before), before == before.max(axis=1, keepdims=True)
         # The value is thin if the busier of the two ways to open is, and not if a rare first screen is.
-        about, busier = Flag.THIN | Flag.NO_DATA, before == before.max(axis=1, keepdims=True)
-        flags = gathered(operand.flags & np.uint8(about), busier) | gathered(
-            without(operand.flags, about), opened
-        )
-        missable = (flags & Flag.NEVER > 0) & (opened & (operand.flags & Flag.NEVER == 0)).any(
-            axis=1, keepdims=True
-        )
-        return Values(total, np.where(missable, without(flags, Flag.NEVER) | np.uint8(Flag.MAY_MISS), flags))
+        about = Flag.THIN | Flag.NO_DATA
+        return opening, opening > 0, flag(busier, about) | flag(opening > 0, 255 - about)
 
     def _at_view(self, operand: Values, states: np.ndarray) -> Values:
         """In a product chain a view is a state in each pattern, and each counts by how often it is visited."""

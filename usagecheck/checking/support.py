@@ -37,8 +37,8 @@ class Evidence:
         return cls(*(np.repeat(column, repeats, axis=0) for column in columns))
 
     def about(self, views: np.ndarray) -> np.ndarray:
-        """The flags, (B, 1), of a value that aims for or counts these states: a fixed () or (n,) mask."""
-        if not (views.ndim and views.any()):
+        """The flags, (B, 1), of a value that aims for or counts these states: a fixed (n,) mask."""
+        if not views.any():
             return NO_FLAGS
         absent = self.absent[:, views].all(axis=1, keepdims=True)
         thin = self.visits[:, views].sum(axis=1, keepdims=True) < THIN_STEPS

@@ -6,7 +6,8 @@ of a pattern is counted on its sessions.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from usagecheck.models.kernels.predicting import predict_in_turn
 from usagecheck.models.memory import Contexts
 from usagecheck.models.model import Estimate, Forecast, Parameters
 from usagecheck.models.spec import FitSpec
+from usagecheck.parallel import spread
 from usagecheck.progress import Progress
 from usagecheck.traces.counts import Counts, find_edges
 from usagecheck.traces.outliers import heavy_limit
@@ -31,6 +33,12 @@ from usagecheck.traces.vocabulary import translation
 _MEMORIES: tuple[Literal["all", "none", "back"], ...] = "all", "none", "back"
 _PASSES = 4  # over a user's sessions, each of which is sorted in the light of the others
 FEWEST_SESSIONS = 3  # of a user, to tell whether they keep to one pattern
+
+
+class _Sorted(NamedTuple):
+    scores: np.ndarray  # (M,) each user's log-likelihood
+    pattern: np.ndarray  # (S,) int8, each session's likeliest
+    probability: np.ndarray  # (S,) of that
 
 
 class PerSession:
@@ -55,11 +63,8 @@ class PerSession:
         likelihood, limit = SessionLikelihood(racing, K, _MEMORIES[variant]), spec.max_iter or MAX_STEPS
         point, search = best_of(likelihood, spec.restarts if K > 1 else 1, limit, spec.seed, progress)
         own = likelihood.parameters(point)
-        scores, chances = _sorted(whole, whole.views, own)
-        own |= {
-            "pattern": chances.argmax(axis=1).astype(np.int8),
-            "probability": chances.max(axis=1).astype(np.float32),
-        }
+        scores, pattern, probability = _sorted(whole, whole.views, own)
+        own |= {"pattern": pattern, "probability": probability.astype(np.float32)}
         search = replace(search, log_likelihood=float(scores.sum()))
         counting = whole.session_counts()
         if sample is not whole:
@@ -69,18 +74,18 @@ class PerSession:
     def forecast(self, training: Sample, sample: Sample, K: int, spec: FitSpec, variant: int) -> Forecast:
         likelihood = SessionLikelihood(training, K, _MEMORIES[variant])
         own = likelihood.parameters(likelihood.quick_best(np.random.default_rng(spec.seed)))
-        scores, chances = _sorted(sample, sample.views, own)
-        return Forecast(scores, chances.argmax(axis=1))
+        scores, pattern, _ = _sorted(sample, sample.views, own, locally=True)
+        return Forecast(scores, pattern.astype(np.int64))
 
     def weights(self, sample: Sample, estimate: Estimate, seed: int) -> np.ndarray:
-        pattern = _sorted(sample, estimate.views, estimate.own)[1].argmax(axis=1)
+        pattern = _sorted(sample, estimate.views, estimate.own).pattern
         return proportions(_by_user(_sessions(sample), pattern, len(estimate.phi)))
 
     def sorting(
         self, sample: Sample, estimate: Estimate, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        chances = _sorted(sample, estimate.views, estimate.own)[1]
-        return chances.argmax(axis=1), chances.max(axis=1)
+        _, pattern, probability = _sorted(sample, estimate.views, estimate.own)
+        return pattern.astype(np.int64), probability
 
     def reordered(self, own: Parameters, order: np.ndarray) -> Parameters:
         pattern = np.argsort(order).astype(np.int8)[own["pattern"]]
@@ -95,22 +100,29 @@ def _sessions(sample: Sample) -> Sessions:
     return sample.sessions
 
 
-def _sorted(sample: Sample, views: tuple[str, ...], own: Parameters) -> tuple[np.ndarray, np.ndarray]:
-    """Each user's log-likelihood (M,), and each session's chance of each pattern (S, K)."""
-    contexts, sessions = Contexts(len(views), own["source"], own["target"], own["runs"]), _sessions(sample)
+def _sorted(sample: Sample, views: tuple[str, ...], own: Parameters, locally: bool = False) -> _Sorted:
+    """Given the parameters users are independent, so a large log is sorted in pieces, which a cluster can share."""
+    contexts = Contexts(len(views), own["source"], own["target"], own["runs"])
     offsets, edge = contexts.cells
     chances = normalised(
         own["chain"][:, edge] * own["memory"], np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     )
     logs = np.pad(np.log(chances), ((0, 0), (0, 1)))  # the last is for steps that are not known
-    state = translation(sample.views, views)
+    sort = partial(_sorted_piece, contexts, translation(sample.views, views), logs, own["alpha"])
+    pieces = (replace(part.own, seconds=None, start=None) for part in _sessions(sample).pieces())
+    return _Sorted(*map(np.concatenate, zip(*(map if locally else spread)(sort, pieces), strict=True)))
 
-    def of_block(block: Sessions, _: slice) -> np.ndarray:
-        cell = contexts.cell_of(replace(block, states=state[block.states]))
-        return np.column_stack([np.add.reduceat(row[cell], block.offsets[:-1]) for row in logs])
 
-    by_session = np.vstack(list(sessions.in_blocks(of_block)))
-    return predict_in_turn(sessions.firsts, by_session, own["alpha"], _PASSES)[:2]
+def _sorted_piece(
+    contexts: Contexts, state: np.ndarray, logs: np.ndarray, alpha: np.ndarray, piece: Sessions
+) -> _Sorted:
+    by_session = np.empty((len(piece), len(logs)))
+    for block in piece.blocks():
+        cell = contexts.cell_of(replace(block.own, states=state[block.own.states]))
+        for k, row in enumerate(logs):
+            by_session[block.sessions, k] = np.add.reduceat(row[cell], block.own.offsets[:-1])
+    scores, chances, _ = predict_in_turn(piece.firsts, by_session, alpha, _PASSES)
+    return _Sorted(scores, chances.argmax(axis=1).astype(np.int8), chances.max(axis=1))
 
 
 def _by_user(sessions: Sessions, pattern: np.ndarray, K: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Whom the properties are asked of in one fit: its patterns, everyone, and on request some users."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from usagecheck.study.plans import Plan
 from usagecheck.study.properties import Properties
 from usagecheck.study.stored import StoredFit
 from usagecheck.traces.resampling import Resampling
+from usagecheck.whatif.counted import Copies
+from usagecheck.whatif.scenario import Change
 
 
 class Subjects:
@@ -38,10 +41,23 @@ class Subjects:
         self.catalog, self.draws, self._counting, self._users = catalog, draws, counting, dict.fromkeys(users)
         self._own_sessions = counting and own_sessions
         self._populations: dict[object, Subject] = {}
+        self._copies: dict[object, Copies] = {}
         self._latest: tuple[StoredFit, list[Chains], list[Subject]] | None = None
 
+    @cached_property
     def without_draws(self) -> "Subjects":
         return Subjects(self.catalog, 0, self._counting, list(self._users), self._own_sessions)
+
+    def copies(self, stored: StoredFit, changes: Sequence[Change]) -> Copies:
+        """A fit's sessions after the changes. Without patterns of sessions, the fits of one cut share them."""
+        fit, sessions = stored.fit, self.catalog.sample(stored).sessions
+        assert sessions is not None
+        key = stored.cut_key if fit.members is None else stored.key, fit.spec.seed, *changes
+        if (found := self._copies.get(key)) is None:
+            pattern = np.zeros(len(sessions), np.int8) if fit.members is None else fit.members
+            found = Copies.of(sessions, pattern, changes, fit.spec.seed, self.draws)
+            self._copies = dict([*self._copies.items(), (key, found)][-2:])  # for a guess halved and doubled
+        return found
 
     def tasks(self, plan: Plan, everyone: bool) -> list[Task]:
         stored, fit = plan.stored, plan.stored.fit

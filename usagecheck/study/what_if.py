@@ -1,9 +1,9 @@
 """A scenario on the fits of a study."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from usagecheck.study.stored import StoredFit
 from usagecheck.study.subjects import Subjects
 from usagecheck.whatif.changes import Changed, changed
 from usagecheck.whatif.comparison import WhatIf, compare
-from usagecheck.whatif.counted import Afterwards, Copies
+from usagecheck.whatif.counted import Afterwards
 from usagecheck.whatif.scenario import Change, Scenario
 
 _BORROWED = 1e-6
@@ -78,7 +78,7 @@ def afterwards(
     notes += [
         warning("nobody-leaves", wording, view=each.view) for each in changes if nobody_leaves(fit, each)
     ]
-    sessions = spliced_sessions(subjects, stored, changes)
+    sessions = partial(spliced_sessions, subjects, stored, changes)
     after = [
         (Subject(subject.name, each.chains, subject.log and sessions(subject)), questions)
         for (subject, questions), each in zip(before, made, strict=True)
@@ -95,26 +95,14 @@ def nobody_leaves(fit: Fit, change: Change) -> bool:
 
 
 def spliced_sessions(
-    subjects: Subjects, stored: StoredFit, changes: Sequence[Change]
-) -> Callable[[Subject], Counting]:
-    """What gives any counted subject of a fit after the changes. The sessions are spliced once for all."""
+    subjects: Subjects, stored: StoredFit, changes: Sequence[Change], subject: Subject
+) -> Counting:
+    """A counted subject of a fit after the changes."""
+    assert subject.log is not None
     fit = stored.fit
     gone = np.isin(fit.views, [view for change in changes for view in change.gone])
-
-    @cache
-    def copies() -> Copies:
-        sessions = subjects.catalog.sample(stored).sessions
-        assert sessions is not None
-        pattern = np.zeros(len(sessions), np.int8) if fit.members is None else fit.members
-        return Copies.of(sessions, pattern, changes, fit.spec.seed, subjects.draws)
-
-    def after(subject: Subject) -> Counting:
-        assert subject.log is not None
-        return Afterwards(
-            subject.log, copies(), fit.ids.index(subject.name) if subject.name in fit.ids else None, gone
-        )
-
-    return after
+    k = fit.ids.index(subject.name) if subject.name in fit.ids else None
+    return Afterwards(subject.log, subjects.copies(stored, changes), k, gone)
 
 
 def compared(
@@ -125,7 +113,7 @@ def compared(
     after, notes = afterwards(scenario, subjects, stored, before)
     found = compare(scenario.spelt_as(stored.fit.views), before, after, progress)
     if vary and scenario.scaled(0.5) != scenario:
-        plain = subjects.without_draws()
+        plain = subjects.without_draws
         with suppress(ModelError):  # a share of 1 may leave a view without a way out
             varied = [
                 afterwards(scenario.scaled(by), plain, stored, plain.tasks(plan, True))[0] for by in (0.5, 2)

@@ -13,6 +13,7 @@ from usagecheck.traces.spec import DEFAULT_GAP, TraceSpec
 
 UNSUITED_GAP = "unsuited-gap"  # the code of a note that rules out fitting
 _BLOCK = 1 << 16  # rows that are worked on together, so that their arrays stay in the cache
+_RANGES = 8
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,13 @@ def sessionise(log: Log, spec: TraceSpec) -> OrderedEvents:
     return OrderedEvents(events, opens, first_use, last_use, account)
 
 
-def user_blocks(offsets: np.ndarray) -> tuple[list[int], list[int]]:
-    """The starts and ends of ranges of users who together own about a block of rows."""
-    starts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BLOCK))
+def user_blocks(offsets: np.ndarray, most: int = 1) -> tuple[list[int], list[int]]:
+    """The starts and ends of ranges of users who together own about a block of rows.
+
+    Each has up to `most` blocks instead, as far as that leaves enough ranges to share out.
+    """
+    size = _BLOCK * int(np.clip(offsets[-1] // (_BLOCK * _RANGES), 1, most))
+    starts = np.searchsorted(offsets, np.arange(0, offsets[-1], size))
     bounds = list(dict.fromkeys([*starts.tolist(), len(offsets) - 1]))
     return bounds[:-1], bounds[1:]
 

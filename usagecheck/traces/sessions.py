@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from usagecheck.traces.vocabulary import is_screen
 
 _Result = TypeVar("_Result")
 
+_FEW_BLOCKS, _PIECE_BLOCKS = 3, 16
 _TABLED_VIEWS = 2000  # up to here a table of all pairs is small, and far quicker than counting by user
 
 
@@ -69,6 +70,10 @@ class Sessions:
         return np.diff(self.offsets)
 
     @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=1))
+
+    @cached_property
     def firsts(self) -> np.ndarray:
         """User m has the sessions `firsts[m]:firsts[m + 1]`."""
         return np.append(0, np.cumsum(self.by_user()))
@@ -117,12 +122,29 @@ class Sessions:
         """Work on a few users' sessions at a time, whose arrays stay in the cache. It is told which they are."""
 
         def on_users(first: int, last: int) -> _Result:
-            sessions = slice(self.firsts[first], self.firsts[last])
-            offsets = self.offsets[sessions.start : sessions.stop + 1]
-            return work(self._part(sessions, offsets - offsets[0], slice(offsets[0], offsets[-1])), sessions)
+            return work(*self._of_range(first, last))
 
         blocks = user_blocks(self.trace_offsets)
-        return in_threads(on_users, *blocks) if len(blocks[0]) > 1 else map(on_users, *blocks)
+        return in_threads(on_users, *blocks) if len(blocks[0]) > _FEW_BLOCKS else map(on_users, *blocks)
+
+    def blocks(self) -> Iterator["Part"]:
+        """A few users at a time, whose arrays stay in the cache."""
+        return self._split(1)
+
+    def pieces(self) -> Iterator["Part"]:
+        """As many users at a time as are worth giving to a thread, or sending to a worker."""
+        return self._split(_PIECE_BLOCKS)
+
+    def _split(self, most: int) -> Iterator["Part"]:
+        for first, last in zip(*user_blocks(self.trace_offsets, most), strict=True):
+            part, sessions = self._of_range(first, last)
+            own = replace(part, users=self.users[first:last], user=part.user - first)
+            yield Part(own, slice(first, last), sessions)
+
+    def _of_range(self, first: int, last: int) -> tuple["Sessions", slice]:
+        sessions = slice(self.firsts[first], self.firsts[last])
+        offsets = self.offsets[sessions.start : sessions.stop + 1]
+        return self._part(sessions, offsets - offsets[0], slice(offsets[0], offsets[-1])), sessions
 
     def session_of(self, steps: np.ndarray) -> np.ndarray:
         """`session[steps]`, without an array as long as the log."""
@@ -159,8 +181,12 @@ class Sessions:
 
     def screens(self) -> np.ndarray:
         """How many screens each session has, (S,)."""
-        markers = np.flatnonzero(~is_screen(self.views)[self.states])
-        return np.asarray(self.lengths - np.bincount(self.session_of(markers), minlength=len(self)), float)
+        screen = is_screen(self.views)
+
+        def of_block(block: Sessions, _: slice) -> np.ndarray:
+            return np.add.reduceat(screen.take(block.states), block.offsets[:-1], dtype=np.int32)
+
+        return np.concatenate([np.zeros(0), *self.in_blocks(of_block)])
 
     def including(self) -> np.ndarray:
         """How many sessions include each view, (views,)."""
@@ -176,6 +202,8 @@ class Sessions:
 
     def only(self, chosen: np.ndarray) -> "Sessions":
         """The sessions of a mask (S,). All users stay listed."""
+        if chosen.all():
+            return self
         offsets = np.append(0, np.cumsum(self.lengths[chosen]))
         return self._part(chosen, offsets, np.repeat(chosen, self.lengths))
 
@@ -215,3 +243,11 @@ class Sessions:
         return Sessions(
             self.views, self.users, self.user[sessions], offsets, self.states[steps], seconds, start
         )
+
+
+class Part(NamedTuple):
+    """Some users' sessions, in which those users are counted from 0, and where they lie in the whole."""
+
+    own: Sessions
+    users: slice
+    sessions: slice

@@ -6,7 +6,7 @@ the users, so that the draws cover both whom the scenario affects and whom they 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from usagecheck.traces.resampling import Resampling
 from usagecheck.traces.sampling import Budget, some_users
 from usagecheck.traces.sessions import Sessions
 from usagecheck.whatif.scenario import Change
-from usagecheck.whatif.splicing import spliced
+from usagecheck.whatif.splicing import splicer
 
 _SETS = 16
 _SET_STEPS = 50_000  # at least, in all copies of one set
@@ -38,6 +38,7 @@ class Copies:
     pattern: np.ndarray  # of each session before
     after: Sessions
     origin: np.ndarray  # for each session after, the one before
+    _sides: dict[int | None, tuple[RealSessions, RealSessions]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -53,9 +54,10 @@ class Copies:
         everyone = np.tile(np.arange(len(users)), math.ceil(_SET_STEPS / len(before.states)))
         copied, copy_of = before.of_users(everyone), spans(before.firsts, everyone)[1]
         halves = [generator.permutation(len(users)) % 2 == 0 for _ in range(_SETS // 2)]
+        splice = splicer(copied, pattern[copy_of], changes)
 
         def changed(lending: np.ndarray, stream: np.random.Generator) -> tuple[Sessions, np.ndarray]:
-            after, kept = spliced(copied, pattern[copy_of], lending[before.user[copy_of]], changes, stream)
+            after, kept = splice(lending[before.user[copy_of]], stream)
             return after, copy_of[kept]
 
         sets = in_threads(
@@ -72,6 +74,11 @@ class Copies:
 
     def sides(self, k: int | None) -> tuple[RealSessions, RealSessions]:
         """Of pattern k, or else of everyone: before and after."""
+        if k not in self._sides:
+            self._sides[k] = self._sides_of(k)
+        return self._sides[k]
+
+    def _sides_of(self, k: int | None) -> tuple[RealSessions, RealSessions]:
         group, weights = self.users.group, self.users.weights
         sets = np.vstack([np.ones(_SETS), np.eye(_SETS)[np.arange(len(weights) - 1) % _SETS]])
         groups = np.tile(group, len(self.after.users) // len(group))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from usagecheck.chains.chains import Chains
-from usagecheck.checking.batches import affordable, evaluate, in_every_state
+from usagecheck.checking.batches import evaluate, in_every_state
 from usagecheck.checking.counting.counter import is_countable
 from usagecheck.checking.intervals import estimates
 from usagecheck.checking.results import POINT, THIN_STEPS, Flag
@@ -29,6 +29,8 @@ _COARSE = 1e-3  # the relative change of a value that shows that it does
 _NOISE = 1e-12  # the relative difference between two values that rounding explains
 _MOST_ENTRIES = 4_000_000  # held at once
 _COUNTED_STEP = 0.05  # large enough to stand out from the noise of splicing
+_LARGE_CHAIN = 100  # states
+_FEW_DRAWS = 39  # for such a chain: from the second lowest of them to the second highest is a 90% interval
 _MOST_WORK = 100_000_000  # transitions, squared
 
 Step = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from p and 1 − p to what is added to p
@@ -67,7 +69,7 @@ def ranked(
         return value, []
     # All transitions are tried on the reported chain, and the best of them then in earnest.
     rough = np.abs(np.nan_to_num(_rough_slopes(plain, links, term)))
-    steps, chances = np.array([_traffic(plain, *link) for link in links]).T
+    steps, chances = _traffic(plain, links)
     if log:  # a chain can be blind to what counts show, and the busiest transitions are then tried
         usable = np.flatnonzero(
             (steps > 0) & ~np.isin(links[:, 1], np.flatnonzero(chains.showing(USE_START)))
@@ -83,7 +85,11 @@ def ranked(
         )
         raised = slopes[:, 0] * np.minimum(POINT, 1 - chances[chosen])
     else:
-        slopes = _slopes(affordable(chains), links[chosen], term)
+        slopes = _slopes(
+            chains.take(slice(1 + _FEW_DRAWS if chains.n_states > _LARGE_CHAIN else None)),
+            links[chosen],
+            term,
+        )
         raised = _varied(plain, links[chosen], term, lambda _, rest: np.minimum(POINT, rest))[0][:, 0] - value
     found = estimates(
         Counted.none(Draws(slopes, np.zeros(slopes.shape, np.uint8))), np.full(len(chosen), "number")
@@ -102,11 +108,13 @@ def ranked(
     return value, [rows[row] for row in np.argsort(-size, kind="stable")[: min(most, np.count_nonzero(size))]]
 
 
-def _traffic(chains: Chains, origin: int, destination: int) -> tuple[float, float]:
-    """The log's steps out of a transition's view, and the transition's probability."""
-    steps = chains.support[chains.view == origin]
-    weights = np.minimum(steps, 1e18) + 1e-300
-    return float(steps.sum()), float(np.average(_masses(chains, origin, destination)[0][0], weights=weights))
+def _traffic(chains: Chains, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The log's steps out of each transition's view, and the transition's probability; (L,) each."""
+    n, weights = len(chains.views), np.minimum(chains.support, 1e18) + 1e-300
+    parts = weights / np.bincount(chains.view, weights)[chains.view]  # that each state has of its view
+    pairs = chains.view[chains.source].astype(np.int64) * n + chains.view[chains.target]
+    chances = np.bincount(pairs, parts[chains.source] * chains.probability[0], n * n).reshape(n, n)
+    return np.bincount(chains.view, chains.support)[links[:, 0]], chances[*links.T]
 
 
 def _counted_slope(

@@ -5,13 +5,13 @@ to the rest of that one, and their later sessions stay their own. Every step, th
 all the changes in order, so a change can send people to a view that an earlier one has cut off.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from usagecheck.jit import kernel
+from usagecheck.jit import inner_kernel, kernel
 from usagecheck.markers import USE_STOP
 from usagecheck.traces.sessions import Sessions
 from usagecheck.traces.vocabulary import translation
@@ -36,42 +36,52 @@ class _Rules(NamedTuple):
     steps: np.ndarray
 
 
-def spliced(
-    sessions: Sessions,
-    pattern: np.ndarray,
-    lending: np.ndarray,
-    changes: Sequence[Change],
-    generator: np.random.Generator,
-) -> tuple[Sessions, np.ndarray]:
-    """The sessions after the changes, and which of those before still take place.
+class _Planned(NamedTuple):
+    """One of the rules, before it is known who lends steps."""
 
-    `pattern` (S,) is that of each, and `lending` (S,) marks those whose steps others may borrow.
-    """
-    after, before = sessions, sessions.previous()
-    if rules := _rules(sessions, before, pattern, lending, changes):
-        seconds = np.zeros(len(before)) if sessions.seconds is None else np.nan_to_num(sessions.seconds)
-        given = sessions.states, seconds.astype(float), sessions.offsets, before, pattern.astype(np.int64)
-        stop, longest = sessions.views.index(USE_STOP), _LONGER * int(sessions.lengths.max(initial=1))
-        offsets, states, seconds = _walk(*given, rules, stop, longest, generator)
-        after = replace(
-            sessions, offsets=offsets, states=states, seconds=None if sessions.seconds is None else seconds
-        )
-    for change in changes:
-        if change.kind == "merge views":
-            after = _merged(after, change)
-    kept = (after.screens() > 0) | (sessions.screens() == 0)
-    return after.only(kept), kept
+    affected: np.ndarray
+    action: int
+    share: float
+    steps: np.ndarray  # that people may go on with
+    session: np.ndarray  # of each of those
+    kind: np.ndarray  # likewise: the view at which it belongs, times K, plus its pattern
+    K: int
 
 
-def _rules(
-    sessions: Sessions,
-    before: np.ndarray,
-    pattern: np.ndarray,
-    lending: np.ndarray,
-    changes: Sequence[Change],
-) -> _Rules | None:
-    """None if the changes only merge views."""
-    views, rows, lent = sessions.views, [], list[np.ndarray]()
+# From a mask of the sessions whose steps others may borrow, to the sessions after the changes and a mask of those
+# before that still take place.
+Splice = Callable[[np.ndarray, np.random.Generator], tuple[Sessions, np.ndarray]]
+
+
+def splicer(sessions: Sessions, pattern: np.ndarray, changes: Sequence[Change]) -> Splice:
+    """What makes the changes to these sessions, as often as it is called. `pattern` (S,) is that of each."""
+    before, had_screens = sessions.previous(), sessions.screens() > 0
+    seconds = np.zeros(len(before)) if sessions.seconds is None else np.nan_to_num(sessions.seconds)
+    given = sessions.states, seconds.astype(float), sessions.offsets, before, pattern.astype(np.int64)
+    planned = list(_planned(sessions, before, pattern, changes))
+
+    def splice(lending: np.ndarray, generator: np.random.Generator) -> tuple[Sessions, np.ndarray]:
+        after = sessions
+        if planned:
+            rules, stop = _rules(planned, lending), sessions.views.index(USE_STOP)
+            offsets, states, spent = _walk(*given, rules, stop, _LONGER * sessions.longest, generator)
+            after = replace(
+                sessions, offsets=offsets, states=states, seconds=None if sessions.seconds is None else spent
+            )
+        for change in changes:
+            if change.kind == "merge views":
+                after = _merged(after, change)
+        kept = (after.screens() > 0) | ~had_screens
+        return after.only(kept), kept
+
+    return splice
+
+
+def _planned(
+    sessions: Sessions, before: np.ndarray, pattern: np.ndarray, changes: Sequence[Change]
+) -> Iterator[_Planned]:
+    """A change that merges views has no rule."""
+    views, K = sessions.views, int(pattern.max(initial=0)) + 1
     name = np.arange(len(views))  # of each view, after the merges so far
     open_steps = np.ones(len(before), bool)  # those that no spread has closed
     for change in changes:
@@ -79,15 +89,21 @@ def _rules(
             name = _merging(views, change)[name]
             continue
         moves, action, usable = _rule(sessions, before, name, change)
-        places = np.zeros_like(before)
         if action == _SPREAD:
-            places, usable = before, usable & open_steps
-            open_steps = usable
-        first, last, steps = _lenders(sessions, pattern, lending, np.flatnonzero(usable), places)
-        share, used = change.go_on if action == _SKIP else change.share, sum(map(len, lent))
-        rows.append((moves, action, float(share), first + used, last + used))
+            usable = open_steps = usable & open_steps
+        session = sessions.session[steps := np.flatnonzero(usable)]
+        place = before[steps].astype(np.int64) if action == _SPREAD else 0
+        share = change.go_on if action == _SKIP else change.share
+        yield _Planned(moves, action, float(share), steps, session, place * K + pattern[session], K)
+
+
+def _rules(planned: Sequence[_Planned], lending: np.ndarray) -> _Rules:
+    rows, lent = [], list[np.ndarray]()
+    for each in planned:
+        (first, last, steps), used = _lenders(each, lending), sum(map(len, lent))
+        rows.append((each.affected, each.action, each.share, first + used, last + used))
         lent.append(steps)
-    return _Rules._make([*map(np.array, zip(*rows, strict=True)), np.concatenate(lent)]) if rows else None
+    return _Rules._make([*map(np.array, zip(*rows, strict=True)), np.concatenate(lent)])
 
 
 def _rule(
@@ -110,22 +126,20 @@ def _rule(
     return moves | destination, _SKIP, usable & (states != views.index(USE_STOP))
 
 
-def _lenders(
-    sessions: Sessions, pattern: np.ndarray, lending: np.ndarray, steps: np.ndarray, places: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`first`, `last` and `steps` of one rule, for usable steps that each belong at the view in `places`.
+def _lenders(rule: _Planned, lending: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`first`, `last` and `steps` of one rule.
 
     Failing a lending session of the same pattern, any of that pattern will do, and failing that any at all.
     """
-    n, K, session = len(sessions.views), int(pattern.max(initial=0)) + 1, sessions.session[steps]
-    keys = (places[steps].astype(np.int64) * K + pattern[session]) * 2 + ~lending[session]
+    n, K = len(rule.affected), rule.K
+    keys = (2 * rule.kind.astype(np.int64) + ~lending[rule.session]).astype(np.min_scalar_type(2 * n * K))
     bounds = np.append(0, np.cumsum(np.bincount(keys, minlength=2 * n * K)))
     first, lent, last = (bounds[start:][::2][: n * K].reshape(n, K).T for start in range(3))
     ends = (
         np.where(last > first, first, first[0]),
         np.where(lent > first, lent, np.where(last > first, last, last[-1])),
     )
-    return *ends, steps[np.argsort(keys, kind="stable")]
+    return *ends, rule.steps[np.argsort(keys, kind="stable")]
 
 
 def _merging(views: tuple[str, ...], change: Change) -> np.ndarray:
@@ -143,6 +157,14 @@ def _merged(sessions: Sessions, change: Change) -> Sessions:
     return replace(merged, seconds=np.add.reduceat(np.nan_to_num(sessions.seconds), np.flatnonzero(steps)))
 
 
+@inner_kernel
+def _longer(array: np.ndarray, more: int) -> np.ndarray:
+    found = np.empty(len(array) + more, array.dtype)
+    for index in range(len(array)):
+        found[index] = array[index]
+    return found
+
+
 @kernel
 def _walk(
     states: np.ndarray,
@@ -155,13 +177,18 @@ def _walk(
     longest: int,
     generator: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    bounds, views, times = np.zeros(len(offsets), np.int64), [states[0]], [0.0]
+    bounds, filled = np.zeros(len(offsets), np.int64), 0
+    views, times = np.empty(0, states.dtype), np.empty(0)
     affected, action, share, first, last, steps = rules
     origin = np.empty(len(action), np.int64)  # where each rule takes the move to come from
     for s in range(len(pattern)):
+        if filled + longest >= len(views):
+            more = len(states) + len(states) // 4 + longest
+            views, times = _longer(views, more), _longer(times, more)
         step, here, end = offsets[s], before[offsets[s]], offsets[s + 1] - 1
         for taken in range(longest + 1):
-            origin[:] = here
+            for r in range(len(origin)):
+                origin[r] = here
             own, r, tries = step, 0, 0
             while r < len(action) and tries < _MOST_TRIES:
                 if not affected[r, origin[r], states[step]]:
@@ -185,12 +212,12 @@ def _walk(
             if (
                 step != own and states[step] == here and here != stop
             ):  # a move that ends where it began is no step
-                times[-1] += seconds[step]
+                times[filled - 1] += seconds[step]
             else:
-                views.append(states[step])
-                times.append(seconds[step])
+                views[filled], times[filled] = states[step], seconds[step]
+                filled += 1
             if states[step] == stop:
                 break
             here, step = states[step], step + 1
-        bounds[s + 1] = len(views) - 1
-    return bounds, np.array(views)[1:], np.array(times)[1:]
+        bounds[s + 1] = filled
+    return bounds, views[:filled], times[:filled]

@@ -13,10 +13,12 @@ from usagecheck.chains.patterns import pooled_chain
 from usagecheck.chains.replay import replay_chain
 from usagecheck.checking.batches import in_every_state
 from usagecheck.checking.checker import check_tasks
+from usagecheck.checking.counting import counter
 from usagecheck.checking.counting.counter import RealSessions, on_states
 from usagecheck.checking.results import Flag
 from usagecheck.checking.subjects import Subject
 from usagecheck.checking.vocabulary import vocabulary_of
+from usagecheck.traces import ordering
 from usagecheck.traces.resampling import Resampling
 
 VIEWS = "A", "B", "C", "UseStop"
@@ -208,3 +210,20 @@ def test_intervals_take_users_as_the_units():
 def test_what_nobody_did_still_has_an_interval():
     found = result_of(subject_of([["AB"]] * 30, draws=None), 'entry("B")')
     assert (found.low.item(), found.high.item()) == (0, pytest.approx(1 - 0.05 ** (1 / 30)))
+
+
+@pytest.mark.parametrize("endless", [False, True])
+def test_counts_do_not_depend_on_how_a_log_is_cut_into_pieces(endless, monkeypatch):
+    chance = random.Random(0)
+    users = [user for _ in range(8) for user in random_users(chance)]
+    text = ";".join(started(chance, query(chance)[0])[0] for _ in range(80)) + '; S=? [ "A" ]'
+    whole = draws_on(subject_of(users, endless, draws=5), text)
+    monkeypatch.setattr(ordering, "_BLOCK", 16)
+    monkeypatch.setattr(counter, "_SHARED_STEPS", 0)
+    monkeypatch.setattr(counter, "_MOST_SUMS", 30 * len(users))
+    subject = subject_of(users, endless, draws=5)
+    assert 1 < len(list(subject.log.sessions.pieces())) < len(list(subject.log.sessions.blocks()))
+    found = draws_on(subject, text)
+    assert found.draws.values == pytest.approx(whole.draws.values, nan_ok=True)
+    np.testing.assert_array_equal(found.draws.flags, whole.draws.flags)
+    np.testing.assert_array_equal(found.n, whole.n)

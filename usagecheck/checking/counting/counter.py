@@ -1,26 +1,28 @@
 """Terms to values, counted on real sessions."""
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from usagecheck.chains.chains import Chains
 from usagecheck.chains.replay import replay_chain
 from usagecheck.checking.batches import in_every_state
-from usagecheck.checking.counting.queries import Answer, Answers, answers
-from usagecheck.checking.counting.runs import OPENINGS, NotCountable, Runs
+from usagecheck.checking.counting.queries import Answer, Answers, weighted
+from usagecheck.checking.counting.runs import OPENINGS, STEPS, NotCountable, Runs
+from usagecheck.checking.counting.tallies import Order, Piece, Tally
 from usagecheck.checking.results import THIN_STEPS, Flag
 from usagecheck.checking.values import Counted, Draws, Values, applied, flag, tidy
-from usagecheck.parallel import in_threads
+from usagecheck.parallel import spread
 from usagecheck.pctl.terms import QUERIES, Term
 from usagecheck.traces.resampling import Resampling
-from usagecheck.traces.sessions import Sessions
+from usagecheck.traces.sessions import Part, Sessions
 
-_THREADED_STEPS = 20_000  # on fewer, threads would only wait for each other
+_SHARED_STEPS = 100_000  # on fewer, threads or workers would only wait for each other
+_MOST_SUMS = 2_000_000  # terms × groups of users that are counted at once
+_KEPT_QUERIES = 16
 _STORM_DRAWS, _STORM_STATES = (
     19,
     1_000_000,
@@ -60,72 +62,127 @@ class RealSessions:
 
     sessions: Sessions
     users: Resampling
-    # For a pattern, whose user keeps coming back, the sessions that are someone's first, (S,). None for real users.
+    # For a pattern, whose user keeps coming back: its own sessions, and those of them that its user may begin with.
+    # Each is (S,) bool, or None for real users.
+    chosen: np.ndarray | None = None
     first: np.ndarray | None = None
+    _latest: dict[tuple[Term, ...], Counted] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_pattern(cls, sessions: Sessions, users: Resampling, chosen: np.ndarray) -> "RealSessions":
         """The sessions of a mask. If none is anybody's first, its user begins with any."""
-        first = (sessions.numbers == 0)[chosen]
-        return cls(sessions.only(chosen), users, first | ~first.any())
+        first = np.zeros(len(sessions), bool)
+        first[sessions.firsts[:-1][np.diff(sessions.firsts) > 0]] = True
+        first &= chosen
+        return cls(sessions, users, chosen, first if first.any() else chosen)
 
-    @property
+    @cached_property
     def n_users(self) -> int:
-        return int(np.count_nonzero(self.sessions.by_user()))
+        return int(
+            np.count_nonzero(self.sessions.by_user(slice(None) if self.chosen is None else self.chosen))
+        )
 
     def count(self, terms: Sequence[Term]) -> Counted:
-        """Each term must be countable."""
-        shape = len(terms), len(self.users.weights)
+        """Each term must be countable. The latest result is remembered, since a scenario asks for it again."""
+        if (found := self._latest.get(tuple(terms))) is not None:
+            return found
+        shape, groups = (len(terms), len(self.users.weights)), self.users.weights.shape[1]
         found = Counted.none(Draws(np.empty(shape), np.empty(shape, np.uint8)))
-        runs, replay = Runs(self.sessions, self.users, self.first), cache(self._replay)
-
-        def run(cases: list[int]) -> None:
-            counter = _Counter(runs, replay)
+        order, step = np.argsort([term.query for term in terms], kind="stable"), max(1, _MOST_SUMS // groups)
+        for cases in np.split(order, range(step, len(order), step)):
+            counter = _Counter(self, [terms[case] for case in cases])
             with np.errstate(all="ignore"):
                 for case in cases:
-                    values, found.n[case], found.arrived[case] = counter.value(terms[case], 0)
+                    values, n, found.arrived[case] = counter.value(terms[case], 0)
                     found.draws.values[case], found.draws.flags[case] = values
-
-        order = sorted(range(len(terms)), key=lambda case: terms[case].query)
-        alike = [list(cases) for _, cases in itertools.groupby(order, lambda case: terms[case].query)]
-        list(in_threads(run, alike) if len(runs.states) > _THREADED_STEPS else map(run, alike))
-        found.n[np.isnan(found.n)] = len(runs.places(0))
+                    found.n[case] = counter.visits[0][0] if math.isnan(n) else n
         tidy(*found.draws)
-        return found
+        self._latest.clear()
+        return self._latest.setdefault(tuple(terms), found)
 
-    def _replay(self) -> tuple[Chains, np.ndarray]:
+    def tallies(self, order: Order) -> list[Tally]:
+        """A large log is counted on the cluster, if one is in use."""
+        timed = any(map(_has_seconds, order.queries))
+
+        def piece(part: Part) -> Piece:
+            masks = (None if mask is None else mask[part.sessions] for mask in (self.chosen, self.first))
+            own = replace(part.own, start=None, seconds=part.own.seconds if timed else None)
+            return Piece(own, self.users.group[part.users], *masks)
+
+        mapper = spread if len(self.sessions.states) > _SHARED_STEPS else map
+        return order.summed(mapper(order.tallies, map(piece, self.sessions.pieces())))
+
+    @cached_property
+    def replay(self) -> tuple[Runs, Chains, np.ndarray]:
+        """A pattern's runs, its replay chain with a few draws, and the chain's state at each place."""
+        assert self.chosen is not None
         assert self.first is not None
-        draws = _STORM_DRAWS if (1 + _STORM_DRAWS) * len(self.sessions.states) <= _STORM_STATES else 0
-        weights = self.users.weights[: 1 + draws, self.users.group[self.sessions.user]]
-        chains, state = replay_chain(self.sessions, self.first, weights)
-        return chains, np.insert(state, self.sessions.offsets[:-1], 0)
+        sessions, first = self.sessions.only(self.chosen), self.first[self.chosen]
+        draws = _STORM_DRAWS if (1 + _STORM_DRAWS) * len(sessions.states) <= _STORM_STATES else 0
+        weights = self.users.weights[: 1 + draws, self.users.group[sessions.user]]
+        chains, state = replay_chain(sessions, first, weights)
+        return Runs(sessions, self.users.group, first), chains, np.insert(state, sessions.offsets[:-1], 0)
+
+
+def _has_seconds(term: Term) -> bool:
+    return term.op == "seconds" or any(map(_has_seconds, term.parts))
+
+
+def _start(filtered: Term) -> int:
+    return OPENINGS if filtered.data == "sessions" else int(filtered.parts[1].data.argmax())
+
+
+def _is_counted(term: Term, view: int) -> bool:
+    """Whether its value at the visits to a view is a mean over those."""
+    return term.op in (*QUERIES, "seconds") or (term.op == "fixed" and term.varies and view == OPENINGS)
+
+
+def _counted_parts(term: Term, view: int) -> Iterator[tuple[Term, int]]:
+    if _is_counted(term, view):
+        yield term, view
+    elif term.op == "filter":
+        yield from _counted_parts(term.parts[0], _start(term))
+    else:
+        for part in term.parts:
+            yield from _counted_parts(part, view)
 
 
 class _Counter:
-    """For terms that share their queries."""
+    """Counts what some terms need, and then gives their values."""
 
-    def __init__(self, runs: Runs, replay: Callable[[], tuple[Chains, np.ndarray]]) -> None:
-        self._runs = runs
-        self._answers, self._by_storm = cache(partial(answers, runs)), cache(partial(_solved, runs, replay))
+    def __init__(self, log: RealSessions, terms: Sequence[Term]) -> None:
+        endless, weights, wanted = log.first is not None, log.users.weights, dict[Term, set[int]]()
+        for query, view in (each for term in terms for each in _counted_parts(term, 0)):
+            wanted.setdefault(query, {OPENINGS} if endless else set()).add(view)
+            if query.op == "long_run":
+                wanted[query].add(STEPS)
+        queries = {query: sorted(views) for query, views in wanted.items()}
+        starts = sorted(set.union({0, STEPS} if endless else {0}, *wanted.values()))
+        *tallies, places = log.tallies(Order(queries, starts, weights.shape[1], log.sessions.longest))
+        self.visits = weighted(
+            places.get("value", np.zeros((len(starts), weights.shape[1]))), starts, weights
+        )
+        of_query = dict(zip(queries, tallies, strict=True))
+        self._answers = lru_cache(_KEPT_QUERIES)(
+            lambda query: Answers(query, queries[query], of_query[query], weights, self.visits, endless)
+        )
+        self._by_storm = lru_cache(_KEPT_QUERIES)(partial(_solved, log))
 
     def value(self, term: Term, view: int) -> tuple[Values, float, float]:
         """At the visits to a view; with `n` and `arrived` as in `Counted`. A ratio is that of the two means."""
         if term.op == "filter":
-            return self.value(
-                term.parts[0], OPENINGS if term.data == "sessions" else int(term.parts[1].data.argmax())
-            )
-        if term.op == "fixed" and not (term.varies and view == OPENINGS):
+            return self.value(term.parts[0], _start(term))
+        if _is_counted(term, view):
+            return self._query(term, view)
+        if term.op == "fixed":
             data = np.asarray(term.data[view] if term.varies else term.data)
             return Values(data, flag(data != data, Flag.UNDEFINED)), math.nan, math.nan
-        if term.op in (*QUERIES, "seconds", "fixed"):
-            return self._query(term, view)
         parts, sizes, arrivals = zip(*(self.value(part, view) for part in term.parts), strict=True)
         arrived = np.fmin.reduce(arrivals)
         return applied(term.op, list(parts)), np.fmin.reduce(sizes), math.nan if arrived == 1 else arrived
 
     def _query(self, query: Term, view: int) -> tuple[Values, float, float]:
-        runs = self._runs
-        if not len(runs.places(view)):
+        if not self.visits[view][0]:
             return (
                 Values(
                     np.asarray(0.0 if query.type != "bool" else False), np.asarray(Flag.NO_DATA, np.uint8)
@@ -134,7 +191,7 @@ class _Counter:
                 math.nan,
             )
         try:
-            found = self._answers(query)(view)
+            found = self._answers(query).at(view)
         except NotCountable:
             found = self._by_storm(query)(view)
         flags = np.asarray(found.flags | (Flag.THIN if found.n < THIN_STEPS else 0), np.uint8)
@@ -144,19 +201,19 @@ class _Counter:
         return Values(values > 0 if query.op == "possible" else values, flags), found.n, arrived
 
 
-def _solved(runs: Runs, replay: Callable[[], tuple[Chains, np.ndarray]], query: Term) -> Answers:
+def _solved(log: RealSessions, query: Term) -> Callable[[int], Answer]:
     """By Storm on the replay chain, with a few draws that stand for all."""
-    chains, state = replay()
+    runs, chains, state = log.replay
     numbers, flags = in_every_state(chains, on_states(query, chains.view))
 
     def mean(view: int) -> Answer:
         places = runs.places(view)
-        weights = runs.weights[: len(chains), runs.group[places]]
+        weights = log.users.weights[: len(chains), runs.group[places]]
         value, *draws = (numbers[:, state[places]] * weights).sum(axis=1) / weights.sum(axis=1)
-        values = np.append(value, np.resize(draws or [np.nan], len(runs.weights) - 1))
+        values = np.append(value, np.resize(draws or [np.nan], len(log.users.weights) - 1))
         return Answer(
             values,
-            len(places) if view else len(runs.heads),
+            len(runs.places(view or OPENINGS)),
             int(np.bitwise_or.reduce(flags[0, state[places]])),
         )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from usagecheck.jit import kernel
+from usagecheck.jit import fast_kernel, kernel
 
 NEVER = 2**30  # a distance
 
@@ -10,21 +10,25 @@ NEVER = 2**30  # a distance
 @kernel
 def distances(stay: np.ndarray, goal: np.ndarray, left: np.ndarray, beyond: bool) -> np.ndarray:
     """The steps from each place to a goal, through places of `stay`. With `beyond`, one follows every run."""
-    found, later = np.empty(len(left), np.int32), NEVER
-    for place in range(len(left) - 1, -1, -1):
-        if left[place] == 0:
-            later = 0 if beyond else NEVER
-        later = 0 if goal[place] else min(later + 1, NEVER) if stay[place] else NEVER
-        found[place] = later
+    found, later = np.empty(len(left), np.int32), np.int64(NEVER)
+    # The processor cannot guess which way a log goes, so this has arithmetic where it would have branches.
+    for back in range(len(left)):
+        place, after_run = np.uint64(len(left) - 1 - back), 1 if beyond else NEVER
+        is_open, is_last = 1 - np.int64(goal[place]), np.int64(left[place] == 0)
+        least = max(is_last * after_run, NEVER - NEVER * np.int64(stay[place])) * is_open
+        later = max((later + 1) & -(is_open & (1 - is_last)), least)
+        found[place] = np.minimum(later, NEVER)
     return found
 
 
-@kernel
+@fast_kernel
 def earnings(reward: np.ndarray, goal: np.ndarray, left: np.ndarray) -> np.ndarray:
     """The reward from each place until a goal, or else to the end of its run."""
     found, later = np.empty(len(left)), 0.0
-    for place in range(len(left) - 1, -1, -1):
-        later = 0.0 if goal[place] else reward[place] + (later if left[place] else 0.0)
+    for back in range(len(left)):
+        place = np.uint64(len(left) - 1 - back)
+        is_open = 1 - np.int32(goal[place])
+        later = reward[place] * is_open + later * (is_open & np.int32(left[place] > 0))  # likewise
         found[place] = later
     return found
 
@@ -38,16 +42,35 @@ def cut_short(earned: np.ndarray, left: np.ndarray, steps: int) -> None:
 
 
 @kernel
-def group_sums(values: np.ndarray, places: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
-    """The sum of the values at the `places`, by the `group` of each."""
-    sums, latest, total = np.zeros(groups), 0, 0.0
-    for index in range(len(places)):
-        if group[index] != latest:  # neighbours are mostly of one user
-            sums[latest] += total
-            latest, total = group[index], 0.0
-        total += values[places[index]]
-    sums[latest] += total
-    return sums
+def add_up(
+    sums: np.ndarray,
+    values: np.ndarray,
+    slots: np.ndarray,
+    bounds: np.ndarray,
+    places: np.ndarray,
+    group: np.ndarray,
+) -> None:
+    """Add the values at the `places[bounds[slot]:bounds[slot + 1]]` to each slot's row of `sums`, by their `group`."""
+    for row in range(len(slots)):
+        for index in range(bounds[slots[row]], bounds[slots[row] + 1]):
+            sums[row, group[index]] += values[places[index]]
+
+
+@kernel
+def add_up_by_bin(
+    sums: np.ndarray,
+    values: np.ndarray,
+    bins: np.ndarray,
+    slots: np.ndarray,
+    bounds: np.ndarray,
+    places: np.ndarray,
+    group: np.ndarray,
+) -> None:
+    """The same for `sums` (slots, groups, bins). A place whose bin is beyond these is left out."""
+    for row in range(len(slots)):
+        for index in range(bounds[slots[row]], bounds[slots[row] + 1]):
+            if bins[places[index]] < sums.shape[2]:
+                sums[row, group[index], np.uint32(bins[places[index]])] += values[places[index]]
 
 
 @kernel

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from usagecheck.checking.counting.kernels import NEVER, distances, group_sums, looked_up
+from usagecheck.checking.counting.kernels import NEVER, distances, looked_up
+from usagecheck.markers import USE_STOP
 from usagecheck.pctl import operators
 from usagecheck.pctl.terms import Term
-from usagecheck.traces.resampling import Resampling
 from usagecheck.traces.sessions import Sessions
 
-OPENINGS = -1  # as a view to start from: the first step of every session
+# What a query may start from beside a view: the first step of every session, and every step.
+OPENINGS, STEPS = -1, -2
 
 
 class NotCountable(Exception):
@@ -24,68 +25,45 @@ class Runs:
     After a trace no view is seen, as before it. After a session of an `endless` user comes any other session.
     """
 
-    def __init__(self, sessions: Sessions, users: Resampling, first: np.ndarray | None) -> None:
-        """`first` (S,) marks the sessions that endless users begin with, and is None for real users."""
-        self.endless, self.weights = first is not None, users.weights
+    def __init__(self, sessions: Sessions, group: np.ndarray, first: np.ndarray | None) -> None:
+        """`group` (M,) is that of each user. `first` (S,) marks the sessions that endless users begin with."""
+        self.endless, self.stop = first is not None, sessions.views.index(USE_STOP)
         bounds = sessions.offsets if self.endless else sessions.trace_offsets
-        sizes, self.heads = np.diff(bounds) + 1, bounds[:-1] + np.arange(len(bounds) - 1)
+        sizes, self._heads = np.diff(bounds) + 1, bounds[:-1] + np.arange(len(bounds) - 1)
         self.states = np.insert(sessions.states, bounds[:-1], 0)
-        self.left = np.repeat((self.heads + sizes - 1).astype(np.int32), sizes)
+        self.left = np.repeat((self._heads + sizes - 1).astype(np.int32), sizes)
         self.left -= np.arange(len(self.left), dtype=np.int32)
-        self.group = np.repeat(
-            (users.group[sessions.user] if self.endless else users.group).astype(np.int16), sizes
-        )
+        self.group = np.repeat((group[sessions.user] if self.endless else group).astype(np.uint16), sizes)
         self.everywhere, self.nowhere = np.ones(len(self.states), bool), np.zeros(len(self.states), bool)
-        self._visits, self._groups = dict[int, np.ndarray](), dict[int, np.ndarray]()
-        self._seconds, self._bounds = sessions.seconds, bounds
-        openings = sessions.offsets[:-1] + 1 + (np.arange(len(sessions)) if self.endless else sessions.user)
-        self._places = {0: self.heads if first is None else self.heads[first], OPENINGS: openings}
+        self._sessions, self._bounds, self._first = sessions, bounds, first
 
-    def places(self, view: int) -> np.ndarray:
-        """Of the visits to a view."""
-        if view not in self._places:
-            self._places[view] = np.flatnonzero(self.states == view)
-        return np.asarray(self._places[view])
-
-    def visits(self, view: int) -> np.ndarray:
-        """How many there are, and the same in each draw, (1 + D,)."""
-        if view not in self._visits:
-            self._visits[view] = self.total(self.everywhere, view)
-        return self._visits[view]
+    def places(self, start: int) -> np.ndarray:
+        """Of the visits to a view, or those that OPENINGS or STEPS stand for."""
+        if start == 0:
+            return np.asarray(self._heads if self._first is None else self._heads[self._first])
+        if start == OPENINGS:
+            sessions = self._sessions
+            earlier_runs = np.arange(len(sessions)) if self.endless else sessions.user
+            return np.asarray(sessions.offsets[:-1] + earlier_runs + 1)
+        return np.flatnonzero(self.states if start == STEPS else self.states == start)
 
     @cached_property
     def since(self) -> np.ndarray:
         """The steps since each place's run began."""
-        return np.asarray(np.repeat(self.left[self.heads], self.left[self.heads] + 1) - self.left)
+        return np.asarray(np.repeat(self.left[self._heads], self.left[self._heads] + 1) - self.left)
 
     @cached_property
     def seconds(self) -> np.ndarray:
-        assert self._seconds is not None
-        return np.nan_to_num(
-            np.insert(self._seconds, self._bounds[:-1], 0).astype(np.float64, copy=False), copy=False
-        )
-
-    def total(self, values: np.ndarray, view: int) -> np.ndarray:
-        """The sum of the values at the visits to a view, and the same in each draw, (1 + D,)."""
-        if view not in self._groups:
-            self._groups[view] = self.group[self.places(view)]
+        assert self._sessions.seconds is not None
         return np.asarray(
-            self.weights @ group_sums(values, self.places(view), self._groups[view], self.weights.shape[1])
-        )
-
-    def histogram(
-        self, places: np.ndarray, bins: np.ndarray, amounts: np.ndarray | None = None
-    ) -> np.ndarray:
-        """How many of the places, or how much of their amounts, fall in each bin, (1 + D, bins)."""
-        return Resampling(self.group, self.weights).totals(
-            places, bins, int(bins.max(initial=0)) + 1, amounts
+            np.fmax(np.insert(self._sessions.seconds, self._bounds[:-1], 0), 0, dtype=np.float64)
         )
 
     def shifted(self, values: np.ndarray, steps: int, beyond: object) -> np.ndarray:
         """The value so many steps on from each place."""
         if not steps:
             return values
-        later, within = np.roll(values, -steps), self.left >= steps
+        later, within = np.concatenate([values[steps:], values[:steps]]), self.left >= steps
         if values.dtype == bool:  # which is many times quicker than choosing
             return np.asarray(later | ~within if beyond else later & within)
         return np.where(within, later, values.dtype.type(beyond))

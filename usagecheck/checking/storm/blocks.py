@@ -67,23 +67,6 @@ class BlockMatrix:
         probability[self.source // n, column] = self.probability
         return visits(edges // n, edges % n, probability, initial)
 
-    def isolated(self) -> np.ndarray:
-        """The states that only loop, and that nothing else leads to, (B, n) bool."""
-        moves, linked = self.source != self.target, np.zeros(self.count * self.n, bool)
-        linked[self.source[moves]] = linked[self.target[moves]] = True
-        return ~linked.reshape(self.shape)
-
-    def likeliest_paths(self, starts: np.ndarray) -> np.ndarray:
-        """The probability of the likeliest path to each state from any of the `starts`; (B, n) both."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import dijkstra
-
-        size = self.count * self.n
-        lengths = csr_array((1e-9 - np.log(self.probability), (self.source, self.target)), shape=(size, size))
-        return np.asarray(np.exp(-dijkstra(lengths, indices=np.flatnonzero(starts), min_only=True))).reshape(
-            self.shape
-        )
-
     def anchors(self) -> np.ndarray:
         """One much-visited state of each closed class (bottom strongly connected component), (B, n) bool."""
         from scipy.sparse import csr_array

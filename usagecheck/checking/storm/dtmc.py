@@ -41,24 +41,26 @@ class Dtmc:
     def __init__(self, blocks: BlockMatrix, exact: bool = False) -> None:
         self._shape = blocks.shape
         self._number: Any = stormpy.Rational if exact else float
-        size = blocks.count * blocks.n
+        # Storm fails on some LTL formulas if nothing leads to the last state, so one that only loops is added.
+        last = blocks.count * blocks.n
         entries = _rational_rows(blocks) if exact else blocks.probability.tolist()
         builder = datastructures.SparseMatrixBuilder[self._number](
-            rows=size, columns=size, entries=len(entries)
+            rows=last + 1, columns=last + 1, entries=len(entries) + 1
         )
         builder.add_next_values(blocks.source.tolist(), blocks.target.tolist(), entries)
+        builder.add_next_values([last], [last], [self._number(1)])
         self._matrix = builder.build()
 
     def check(self, query: Query, eliminate: bool = False) -> np.ndarray:
         """The value in every state, (B, n). Systems are solved by LU, or by state elimination if asked."""
-        number, size = self._number, self._shape[0] * self._shape[1]
+        number, size = self._number, self._shape[0] * self._shape[1] + 1
         labeling = models.StateLabeling(size)
         for name, states in {"init": np.asarray(True), **query.labels}.items():
             labeling.add_label(name)
-            labeling.set_states(name, _bits(np.broadcast_to(states, self._shape)))
+            labeling.set_states(name, _bits(np.append(np.broadcast_to(states, self._shape), True)))
         rewards = {}
         if query.reward is not None:
-            amounts = np.broadcast_to(np.asarray(query.reward, float), self._shape).ravel().tolist()
+            amounts = np.append(np.broadcast_to(query.reward, self._shape), 0.0).tolist()
             amounts = amounts if number is float else list(map(number, amounts))
             rewards["r"] = models.SparseRewardModel[number](optional_state_reward_vector=amounts)
         parts = models.SparseModelComponents[number](
@@ -69,7 +71,8 @@ class Dtmc:
                 models.SparseDtmc[number](parts), _parsed(query.formula), environment=_environment(eliminate)
             )
         values = result.get_value_vector()
-        return np.fromiter(values if number is float else map(_as_float, values), float).reshape(self._shape)
+        floats = values if number is float else map(_as_float, values)
+        return np.fromiter(floats, float, size - 1).reshape(self._shape)
 
     def holds(self, formula: str, labels: Mapping[str, np.ndarray]) -> np.ndarray:
         """Where a state formula is true, (B, n) bool."""

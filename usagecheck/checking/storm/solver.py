@@ -2,17 +2,17 @@
 
 A solve in floats loses about as many digits as the expected number of steps until the question is decided
 has. So that number is found first, on a copy of the chain that leaks a little at every step: no system of
-that copy is singular, and a singular one would crash Storm. Draws are spared this where a bound on the number,
-which is found once for all questions, is small. Where the number is large, the block is solved
+that copy is singular, and a singular one would crash Storm. Where the number is large, the block is solved
 again in rationals. Where that would take too long, the leaky copy gives a lower bound.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from usagecheck.chains.chains import Chains
 from usagecheck.checking.results import Flag
 from usagecheck.checking.storm.blocks import BlockMatrix
 from usagecheck.checking.storm.dtmc import LARGEST, Dtmc, Query
@@ -22,59 +22,27 @@ _LEAK = 1e-11
 # Each pair is for a reported value, and for a draw, which only has to find its place among the draws.
 _MOST_STEPS = 1e8, 3e10
 _MOST_WORK = 8e10, 3e8  # in rationals: about 60 and 18 states with no tiny probability
-_FEWEST_DRAWS = 4  # for which the bound is worth finding
 _SPREAD = 1e-7  # LU is accurate relative to the largest value, so values below this part of it are redone
 
 
 class Solver:
-    """Solves for all blocks at once. `is_draw` is (B,) bool."""
+    """Solves for all chains at once: reported ones, or else `drawn` ones. Masks and numbers broadcast to (B, n)."""
 
-    def __init__(self, blocks: BlockMatrix, is_draw: np.ndarray) -> None:
-        self.blocks = blocks
-        self._is_draw = is_draw
-        self._most_steps = np.where(is_draw, _MOST_STEPS[1], _MOST_STEPS[0])[:, None]
-        self._asked = 0
-        self._doubted: tuple[np.ndarray, Dtmc] | None = None  # the latest blocks that had no small bound
+    def __init__(self, pieces: Sequence[Chains], drawn: bool = False) -> None:
+        self.shape = sum(map(len, pieces)), pieces[0].n_states
+        self._pieces, self._drawn = pieces, drawn
 
     @cached_property
-    def dtmc(self) -> Dtmc:
+    def blocks(self) -> BlockMatrix:
+        return BlockMatrix.of(self._pieces)
+
+    @cached_property
+    def _dtmc(self) -> Dtmc:
         return Dtmc(self.blocks)
 
     @cached_property
     def _leaky(self) -> Dtmc:
-        return _leaking(self.blocks)
-
-    @cached_property
-    def _steps_to(self) -> np.ndarray:
-        """A bound on the expected steps from any state to each state, (B, n).
-
-        Each round trip from a much-visited state meets it with at least the chance of the likeliest path to it.
-        """
-        isolated = (
-            self.blocks.isolated()
-        )  # as the views that a cut lacks are; the graph alone gives their values
-        anchors = self.blocks.anchors() & ~isolated
-        anchors &= np.cumsum(anchors, axis=1) == 1
-        steps = self._leaky.check(Query('R=? [ F "b" ]', {"b": anchors}, 1.0))
-        longest = np.max(steps, axis=1, where=~isolated, initial=0, keepdims=True)
-        with np.errstate(divide="ignore", over="ignore"):
-            return np.asarray((1 + longest) * (1 + 1 / self.blocks.likeliest_paths(anchors)))
-
-    def _steps(self, query: Query, ends: np.ndarray) -> np.ndarray:
-        """The query's expected steps, which stop at `ends` at the latest. They are left 0 in draws that have few."""
-        shape = self.blocks.shape
-        self._asked += 1
-        if self._is_draw.sum() < _FEWEST_DRAWS or self._asked == 1:  # the bound costs as much as one query
-            return self._leaky.check(query)
-        bound = np.min(self._steps_to, axis=1, where=np.broadcast_to(ends, shape), initial=np.inf)
-        doubtful, steps = ~self._is_draw | (bound > _MOST_STEPS[0]), np.zeros(shape)
-        if doubtful.mean() > 0.5:
-            return self._leaky.check(query)
-        if doubtful.any():
-            if self._doubted is None or (self._doubted[0] != doubtful).any():
-                self._doubted = doubtful, _leaking(self.blocks.select(doubtful))
-            steps[doubtful] = self._doubted[1].check(query.select(doubtful, shape))
-        return steps
+        return Dtmc(replace(self.blocks, probability=self.blocks.probability * (1 - _LEAK)))
 
     @cached_property
     def round_trips(self) -> tuple[np.ndarray, Values]:
@@ -82,18 +50,39 @@ class Solver:
         anchors = self.blocks.anchors()
         return anchors, self.reward_until(np.asarray(1.0), anchors)
 
+    def after(self, numbers: np.ndarray, steps: int, held: np.ndarray | None = None) -> np.ndarray:
+        """The expectation of `numbers` so many steps on, if nothing leaves the states that are `held`."""
+        dtmc = self._dtmc if held is None or not held.any() else Dtmc(self.blocks.absorbing(held))
+        return dtmc.check(Query(f"R=? [ I={steps} ]", reward=numbers))
+
+    def moved_on(self, chances: np.ndarray) -> np.ndarray:
+        """The chance of each state one step after these, (B, n) both."""
+        later, first = np.zeros(self.shape), 0
+        for piece in self._pieces:
+            rows = slice(first, first := first + len(piece))
+            edges = np.flatnonzero(np.take(chances[rows].any(axis=0), piece.source))
+            flows = chances[rows, piece.source[edges]] * piece.probability[:, edges]
+            np.add.at(later[rows].T, piece.target[edges], flows.T)
+        return later
+
+    def within(self, stay: np.ndarray, goal: np.ndarray, steps: int) -> np.ndarray:
+        return self._dtmc.check(Query(f'P=? [ "a" U<={steps} "b" ]', {"a": stay, "b": goal}))
+
+    def accumulated(self, reward: np.ndarray, steps: int) -> np.ndarray:
+        return self._dtmc.check(Query(f"R=? [ C<={steps} ]", reward=reward))
+
     def can_reach(self, stay: np.ndarray, goal: np.ndarray) -> np.ndarray:
-        return self.dtmc.holds('P>0 [ "a" U "b" ]', {"a": stay, "b": goal})
+        return self._dtmc.holds('P>0 [ "a" U "b" ]', {"a": stay, "b": goal})
 
     def until(self, stay: np.ndarray, goal: np.ndarray) -> Values:
         labels = {"a": stay, "b": goal}
         decided = 'P<=0 [ "a" U "b" ] | P>=1 [ "a" U "b" ]'
-        steps = self._steps(Query(f"R=? [ F ({decided}) ]", labels, 1.0), goal | ~stay)
+        steps = self._leaky.check(Query(f"R=? [ F ({decided}) ]", labels, 1.0))
         return self._solved(Query('P=? [ "a" U "b" ]', labels), steps)
 
     def reward_until(self, reward: np.ndarray, goal: np.ndarray) -> Values:
         query = Query('R=? [ F "b" ]', {"b": goal}, reward)
-        return self._solved(query, self._steps(replace(query, reward=1.0), goal))
+        return self._solved(query, self._leaky.check(replace(query, reward=1.0)))
 
     def ltl(self, formula: str, labels: Mapping[str, np.ndarray]) -> Values:
         """What leaks away belongs to neither a formula nor its negation, and so counts the steps."""
@@ -104,7 +93,7 @@ class Solver:
     def _solved(self, query: Query, steps: np.ndarray) -> Values:
         """`steps` is 0 or infinite in the states whose value the graph alone gives."""
         unknown = (steps > 0) & np.isfinite(steps)
-        slow = unknown & (steps > self._most_steps)
+        slow = unknown & (steps > _MOST_STEPS[self._drawn])
         if not slow.any():
             return Values(self._in_floats(query, unknown), NO_FLAGS)
         unsure = np.broadcast_to(slow.any(axis=1, keepdims=True), slow.shape)
@@ -129,12 +118,11 @@ class Solver:
         return Values(numbers, flag(unsure | (np.isfinite(numbers) & (numbers >= LARGEST)), Flag.OVER))
 
     def _in_floats(self, query: Query, unknown: np.ndarray) -> np.ndarray:
-        numbers = self.dtmc.check(query)
+        numbers = self._dtmc.check(query)
         largest = numbers.max(axis=1, where=unknown, initial=0, keepdims=True)
         # LTL's product hides states, so the values that we see may not include the largest.
         small = (numbers < _SPREAD * (1 if query.ltl else largest)) & (numbers != 0 if query.ltl else unknown)
-        delicate = small.any(axis=1) & ~self._is_draw
-        if delicate.any():
+        if not self._drawn and (delicate := small.any(axis=1)).any():
             again = query.select(delicate, numbers.shape)
             numbers[delicate] = Dtmc(self.blocks.select(delicate)).check(again, eliminate=True)
         return np.asarray(np.clip(numbers, 0, 1 if query.reward is None else None))
@@ -144,8 +132,4 @@ class Solver:
         smallest = np.minimum.reduceat(self.blocks.probability, self.blocks.row_starts())
         digits = (53 - np.log2(smallest)).reshape(unknown.shape).sum(axis=1, where=unknown)
         work = unknown.sum(axis=1) ** 3.0 * digits**1.5 * copies**2
-        return np.asarray(work <= np.where(self._is_draw, _MOST_WORK[1], _MOST_WORK[0]))
-
-
-def _leaking(blocks: BlockMatrix) -> Dtmc:
-    return Dtmc(replace(blocks, probability=blocks.probability * (1 - _LEAK)))
+        return np.asarray(work <= _MOST_WORK[self._drawn])

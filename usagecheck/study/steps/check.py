@@ -8,11 +8,12 @@ from usagecheck.analysis.values import Checked, FitResults
 from usagecheck.checking.checker import check_tasks
 from usagecheck.checking.spec import CheckSpec
 from usagecheck.errors import OptionError, UsageCheckError
+from usagecheck.parallel import on_cluster
 from usagecheck.results.notes import distinct, warning
 from usagecheck.study.catalog import RESULTS_FILE
 from usagecheck.study.job import Job
 from usagecheck.study.marks import with_marks
-from usagecheck.study.options import FitChoice, RunSpec
+from usagecheck.study.options import FitChoice, RunSpec, StudySpec
 from usagecheck.study.plans import Plan, busiest_views, gist, planned
 from usagecheck.study.properties import LAST_CHECKED, Properties
 from usagecheck.study.steps.check_model import check_model
@@ -41,14 +42,9 @@ def check(job: Job, for_people: bool = False) -> tuple[Checked, Path | None]:
     keep = not (spec.query or users or job.spec(FitChoice).given())
     if keep and job.store.writable:
         job.store.claim(RESULTS_FILE)
-    found = _check(
-        job,
-        planned(fits, asked, program),
-        asked,
-        users,
-        None,
-        bool(keep or for_people or asked.of_population),
-    )
+    everyone = bool(keep or for_people or asked.of_population)
+    with on_cluster(job.spec(StudySpec).scheduler):
+        found = _check(job, planned(fits, asked, program), asked, users, None, everyone)
     checked = _gathered(fits, asked, found)
     if keep and not job.store.writable:
         note = warning("read-only", "The study is read-only, so these results are not kept in it.")

@@ -11,6 +11,7 @@ from usagecheck.checking.results import cases_of
 from usagecheck.checking.spec import CheckSpec
 from usagecheck.checking.subjects import Counting, Subject
 from usagecheck.errors import OptionError
+from usagecheck.parallel import in_threads
 from usagecheck.pctl.expansion import Question
 from usagecheck.results.notes import Note, distinct, warning
 from usagecheck.results.place import Place, qualifiers
@@ -96,7 +97,7 @@ def sensitivity(job: Job, for_people: bool = False) -> Rankings:
 def _further(
     subjects: Subjects, stored: StoredFit, changes: Sequence[Change], subject: Subject, change: Change
 ) -> Counting:
-    return spliced_sessions(subjects, stored, [*changes, change])(subject)
+    return spliced_sessions(subjects, stored, [*changes, change], subject)
 
 
 def _rankings(
@@ -111,8 +112,9 @@ def _rankings(
             if question
         ]
         for row, case in enumerate(cases_of(parameters_of(asked[0][1])) if asked else ()):
-            for subject, question, after in asked:
-                value, links = ranked(subject, question.terms[row], most, after)
+            work = [(subject, question.terms[row], most, after) for subject, question, after in asked]
+            found = in_threads(ranked, *zip(*reversed(work), strict=True))  # Everyone takes longest
+            for (subject, question, _), (value, links) in zip(asked, reversed(list(found)), strict=True):
                 yield Ranking(question.name, case, question.unit, place, subject.name, value, tuple(links))
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from usagecheck.checking.storm.dtmc import Dtmc, Query
 from usagecheck.checking.storm.solver import Solver
 from usagecheck.checking.values import Values, gathered
 from usagecheck.pctl.queries import is_simple, peeled
@@ -23,7 +22,7 @@ def probability(solver: Solver, states: States, path: Term, negated: bool = Fals
     if rest := peeled(path):
         numbers, flags = probability(solver, states, rest, negated != (path.op == "!"))
         if path.op == "next":
-            return Values(_after(solver.dtmc, numbers, 1), gathered(flags, np.asarray(True)))
+            return Values(solver.after(numbers, 1), gathered(flags, np.asarray(True)))
         if path.op == "!":
             return Values(numbers, flags)
         decided = states(path.parts[0]) == (path.op == "|")
@@ -41,15 +40,11 @@ def possible(solver: Solver, states: States, path: Term) -> Values:
     """Whether the probability is above 0."""
     until = path.parts[0] if path.op == "!" else path
     if until.type == "path" and is_simple(until) and until.data == (0, None):
-        labels = {"a": states(until.parts[0]), "b": states(until.parts[1])}
-        return Values(solver.dtmc.holds(f'{"P>0" if until is path else "P<1"} [ "a" U "b" ]', labels))
+        goal = states(until.parts[1])
+        hopeful = solver.can_reach(states(until.parts[0]), goal)
+        return Values(hopeful if until is path else solver.can_reach(~goal, ~hopeful))
     # A lower bound from the leaky chain is positive exactly where the probability is.
     return Values(probability(solver, states, path).numbers > 0)
-
-
-def _after(dtmc: Dtmc, numbers: np.ndarray, steps: int) -> np.ndarray:
-    """The expectation of `numbers` so many steps on."""
-    return dtmc.check(Query(f"R=? [ I={steps} ]", reward=numbers)) if steps else numbers
 
 
 def _until(
@@ -61,18 +56,14 @@ def _until(
     elif last is None:
         numbers, flags = solver.until(stay, goal)
     elif negated:
-        numbers, flags = Values(
-            _after(Dtmc(solver.blocks.absorbing(goal | ~stay)), ~goal * 1.0, last - first)
-        )
+        numbers, flags = Values(solver.after(~goal * 1.0, last - first, goal | ~stay))
     else:
-        query = Query(f'P=? [ "a" U<={last - first} "b" ]', {"a": stay, "b": goal})
-        numbers, flags = Values(solver.dtmc.check(query))
+        numbers, flags = Values(solver.within(stay, goal, last - first))
     if first == 0:
         return Values(numbers, flags)
     # Storm's own U[a,b] is wrong at times. The path must stay for `first` steps, and then do as above.
-    last_stay = np.where(stay, _after(solver.dtmc, numbers, 1), float(negated))
-    held = solver.dtmc if stay.all() else Dtmc(solver.blocks.absorbing(~stay))
-    return Values(_after(held, last_stay, first - 1), gathered(flags, np.asarray(True)))
+    last_stay = np.where(stay, solver.after(numbers, 1), float(negated))
+    return Values(solver.after(last_stay, first - 1, ~stay), gathered(flags, np.asarray(True)))
 
 
 def _ltl(path: Term, atoms: dict[Term, str]) -> str:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from usagecheck.checking.results import Flag
-from usagecheck.checking.storm.dtmc import Query
 from usagecheck.checking.storm.solver import Solver
 from usagecheck.checking.values import Values, flag, gathered, unless_bound
 
@@ -21,13 +20,9 @@ def until(solver: Solver, reward: np.ndarray, goal: np.ndarray) -> Values:
 
 def total(solver: Solver, reward: np.ndarray, steps: int | None) -> Values:
     if steps is not None:
-        return Values(solver.dtmc.check(Query(f"R=? [ C<={steps} ]", reward=reward)))
+        return Values(solver.accumulated(reward, steps))
     numbers, flags = solver.reward_until(reward, ~solver.can_reach(_EVERYWHERE, reward > 0))
     return Values(numbers, flags | flag(np.isinf(numbers), Flag.ENDLESS))
-
-
-def at(solver: Solver, reward: np.ndarray, step: int) -> Values:
-    return Values(solver.dtmc.check(Query(f"R=? [ I={step} ]", reward=reward)))
 
 
 def long_run(solver: Solver, reward: np.ndarray) -> Values:
@@ -38,10 +33,10 @@ def long_run(solver: Solver, reward: np.ndarray) -> Values:
     """
     anchors, steps = solver.round_trips
     earned = solver.reward_until(reward, anchors)
-    trip_reward = reward + at(solver, earned.numbers, 1).numbers
-    gain = anchors * trip_reward / (1 + at(solver, steps.numbers, 1).numbers)
+    trip_reward = reward + solver.after(earned.numbers, 1)
+    gain = anchors * trip_reward / (1 + solver.after(steps.numbers, 1))
     flags = gathered(earned.flags | steps.flags, _EVERYWHERE)
     if (anchors.sum(axis=1) == 1).all():
         return Values(np.broadcast_to(gain.sum(axis=1, keepdims=True), gain.shape), unless_bound(flags))
-    arrival = solver.reward_until(at(solver, gain, 1).numbers, anchors)
+    arrival = solver.reward_until(solver.after(gain, 1), anchors)
     return Values(np.where(anchors, gain, arrival.numbers), unless_bound(flags | arrival.flags))
