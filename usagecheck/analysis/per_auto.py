@@ -52,7 +52,7 @@ def _checks(sample: Sample, K: int) -> Adequacy:
     assert sample.sessions is not None
     return assess(
         sample.sessions,
-        fit_patterns(sample, K, _QUICK, trials=Trials(sample, PerStep(quick=True), _QUICK, False)),
+        fit_patterns(sample, K, _QUICK, trials=Trials(sample, PerStep(), _QUICK, False), quick=True),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from usagecheck.chains.edges import proportions
 from usagecheck.models.estimation.em import Optimum, maximise
 from usagecheck.models.estimation.likelihood import Likelihood
-from usagecheck.models.estimation.posterior import Posterior, Sampled, one_pattern
+from usagecheck.models.estimation.posterior import Patience, Posterior, Sampled, one_pattern
 from usagecheck.models.model import Estimate
 from usagecheck.models.spec import FitSpec
 from usagecheck.progress import Progress
@@ -25,11 +25,11 @@ def estimate_patterns(
     sample: Callable[[Optimum, np.random.Generator], Sampled],
     spec: FitSpec,
     progress: Progress,
-    quick: bool,
+    patience: Patience,
 ) -> tuple[Estimate, np.ndarray]:
-    """The estimate, and with it EM's mixing or else the sampler's switches. A `quick` one is enough to predict with."""
+    """The estimate, and with it EM's mixing or else the sampler's switches."""
     restarts, max_iter, counts, K = spec.restarts, spec.max_iter, likelihood.counts, likelihood.K
-    if quick:
+    if quick := patience is Patience.QUICK:
         restarts, max_iter = min(restarts, _QUICK_RESTARTS), min(max_iter or _QUICK_STEPS, _QUICK_STEPS)
     optimum = maximise(likelihood, restarts, spec.seed, max_iter, progress)
     if spec.method == "em":

@@ -7,12 +7,14 @@ import numpy as np
 from usagecheck.chains.edges import by_view
 from usagecheck.chains.traffic import session_traffic
 from usagecheck.models.estimation.likelihood import Likelihood
+from usagecheck.models.estimation.posterior import Patience
 from usagecheck.models.fit import Fit
 from usagecheck.models.matching import Match
 from usagecheck.models.model import Estimate
 from usagecheck.models.naming import name_patterns
 from usagecheck.models.registry import MODELS, model_for
 from usagecheck.models.selection.choosing import Trials
+from usagecheck.models.selection.heldout import STABLE
 from usagecheck.models.spec import FitSpec
 from usagecheck.progress import Progress, silent
 from usagecheck.traces.sample import Sample
@@ -22,14 +24,25 @@ from usagecheck.version import __version__
 
 
 def fit_patterns(
-    whole: Sample, K: int, spec: FitSpec, progress: Progress = silent, trials: Trials | None = None
+    whole: Sample,
+    K: int,
+    spec: FitSpec,
+    progress: Progress = silent,
+    trials: Trials | None = None,
+    quick: bool = False,
 ) -> Fit:
-    """K patterns, the largest share first. `trials` has the sample with very heavy users capped, if they are."""
+    """K patterns, the largest share first. `trials` has the sample with very heavy users capped, if they are.
+
+    A `quick` fit does not wait for its sampler's chains to agree.
+    """
     trials = trials or Trials(whole, model_for(spec), spec)
     model = trials.model
     progress("Trying the patterns on held-out users", 0, 0)
     variant, stability = trials.steadiest(K)
-    estimate, weights = model.fit(whole, trials.sample, K, spec, variant, progress)
+    patience = Patience.FULL if stability is None or stability >= STABLE else Patience.UNSTABLE
+    estimate, weights = model.fit(
+        whole, trials.sample, K, spec, variant, Patience.QUICK if quick else patience, progress
+    )
     fit = Fit(
         **vars(estimate),
         model=model,

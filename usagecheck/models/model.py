@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from usagecheck.chains.chains import Chains
-from usagecheck.models.estimation.posterior import Posterior
+from usagecheck.models.estimation.posterior import Patience, Posterior
 from usagecheck.models.estimation.restarts import Search
 from usagecheck.models.spec import FitSpec
 from usagecheck.progress import Progress
@@ -64,7 +64,14 @@ class Model(Protocol):
     plain_variant: int | None
 
     def fit(
-        self, whole: Sample, sample: Sample, K: int, spec: FitSpec, variant: int, progress: Progress
+        self,
+        whole: Sample,
+        sample: Sample,
+        K: int,
+        spec: FitSpec,
+        variant: int,
+        patience: Patience,
+        progress: Progress,
     ) -> tuple[Estimate, np.ndarray]:
         """The patterns of `sample`, which is `whole` with very heavy users capped, and the weights (M, K)."""
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from usagecheck.chains.chains import Chains
 from usagecheck.chains.edges import normalised, proportions, row_totals
-from usagecheck.models.estimation.posterior import LOYAL, Posterior
+from usagecheck.models.estimation.posterior import LOYAL, Patience, Posterior
 from usagecheck.models.estimation.restarts import MAX_STEPS, Search, best_of
 from usagecheck.models.estimation.session_likelihood import SessionLikelihood
 from usagecheck.models.kernels.predicting import predict_in_turn
@@ -56,7 +56,14 @@ class PerSession:
     plain_variant: int | None = 2
 
     def fit(
-        self, whole: Sample, sample: Sample, K: int, spec: FitSpec, variant: int, progress: Progress
+        self,
+        whole: Sample,
+        sample: Sample,
+        K: int,
+        spec: FitSpec,
+        variant: int,
+        patience: Patience,
+        progress: Progress,
     ) -> tuple[Estimate, np.ndarray]:
         generator = np.random.default_rng(spec.seed)
         racing = sample.of_users(some_users(sample.counts.user_totals(), Budget.RACE, generator))

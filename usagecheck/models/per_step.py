@@ -11,7 +11,7 @@ from usagecheck.models.estimating import by_most_steps, estimate_patterns, floor
 from usagecheck.models.estimation.em import Optimum, best_weights
 from usagecheck.models.estimation.gibbs import Gibbs
 from usagecheck.models.estimation.likelihood import Likelihood
-from usagecheck.models.estimation.posterior import Sampled, sample_posterior
+from usagecheck.models.estimation.posterior import Patience, Sampled, sample_posterior
 from usagecheck.models.estimation.weights import posterior_weights
 from usagecheck.models.kernels.predicting import predict_in_turn
 from usagecheck.models.model import Estimate, Forecast, Parameters
@@ -33,20 +33,23 @@ class PerStep:
     needs_sessions, variants = False, 1
     plain_variant: int | None = None
 
-    def __init__(self, quick: bool = False) -> None:
-        """A `quick` one does not wait for its sampler's chains to agree."""
-        self._quick = quick
-
     def fit(
-        self, whole: Sample, sample: Sample, K: int, spec: FitSpec, variant: int, progress: Progress
+        self,
+        whole: Sample,
+        sample: Sample,
+        K: int,
+        spec: FitSpec,
+        variant: int,
+        patience: Patience,
+        progress: Progress,
     ) -> tuple[Estimate, np.ndarray]:
-        estimate, theta = _estimate(sample, K, spec, progress, self._quick)
+        estimate, theta = _estimate(sample, K, spec, progress, patience)
         if estimate.posterior:
             return estimate, posterior_weights(sample.counts, estimate.posterior, spec.seed, progress)
         return estimate, theta
 
     def forecast(self, training: Sample, sample: Sample, K: int, spec: FitSpec, variant: int) -> Forecast:
-        estimate = floored(_estimate(training, K, spec, silent, quick=True)[0])
+        estimate = floored(_estimate(training, K, spec, silent, Patience.QUICK)[0])
         steps = estimate.known_steps(sample, in_order=True)
         alpha = (
             estimate.posterior.alpha.mean(axis=0, dtype=float)
@@ -76,12 +79,12 @@ class PerStep:
 
 
 def _estimate(
-    users: Sample, K: int, spec: FitSpec, progress: Progress, quick: bool = False
+    users: Sample, K: int, spec: FitSpec, progress: Progress, patience: Patience
 ) -> tuple[Estimate, np.ndarray]:
     def sample(optimum: Optimum, generator: np.random.Generator) -> Sampled:
         carrying = some_steps(users.counts, Budget.POSTERIOR, generator)
         return sample_posterior(
-            carrying, partial(Gibbs.start, carrying, optimum), K, generator, quick, progress
+            carrying, partial(Gibbs.start, carrying, optimum), K, generator, patience, progress
         )
 
-    return estimate_patterns(users.views, Likelihood(users.counts, K), sample, spec, progress, quick)
+    return estimate_patterns(users.views, Likelihood(users.counts, K), sample, spec, progress, patience)

@@ -18,7 +18,7 @@ from usagecheck.models.estimating import SMALLEST, by_most_steps, estimate_patte
 from usagecheck.models.estimation.em import Optimum
 from usagecheck.models.estimation.gibbs import edge_prior
 from usagecheck.models.estimation.likelihood import Likelihood
-from usagecheck.models.estimation.posterior import SWITCH_PRIOR, Sampled, sample_posterior
+from usagecheck.models.estimation.posterior import SWITCH_PRIOR, Patience, Sampled, sample_posterior
 from usagecheck.models.kernels import em as em_kernel
 from usagecheck.models.kernels.em import FLOOR, Workspace
 from usagecheck.models.kernels.gibbs import STRENGTH
@@ -44,13 +44,20 @@ class Switching:
     plain_variant: int | None = None
 
     def fit(
-        self, whole: Sample, sample: Sample, K: int, spec: FitSpec, variant: int, progress: Progress
+        self,
+        whole: Sample,
+        sample: Sample,
+        K: int,
+        spec: FitSpec,
+        variant: int,
+        patience: Patience,
+        progress: Progress,
     ) -> tuple[Estimate, np.ndarray]:
-        estimate = _estimate(sample, K, spec, progress)
+        estimate = _estimate(sample, K, spec, progress, patience)
         return estimate, self.weights(sample, estimate, spec.seed)
 
     def forecast(self, training: Sample, sample: Sample, K: int, spec: FitSpec, variant: int) -> Forecast:
-        estimate = floored(_estimate(training, K, spec, silent, quick=True))
+        estimate = floored(_estimate(training, K, spec, silent, Patience.QUICK))
         likelihood = SwitchingLikelihood(estimate.known_steps(sample, in_order=True), K)
         scores = likelihood.scores(
             likelihood.pack(estimate.phi, proportions(estimate.own["switch"][0] + SMALLEST))
@@ -76,16 +83,16 @@ class Switching:
         return product(patterns, own["switch"][: len(patterns[0])])
 
 
-def _estimate(users: Sample, K: int, spec: FitSpec, progress: Progress, quick: bool = False) -> Estimate:
+def _estimate(users: Sample, K: int, spec: FitSpec, progress: Progress, patience: Patience) -> Estimate:
     steps = users.in_order()
 
     def sample(optimum: Optimum, generator: np.random.Generator) -> Sampled:
         carrying = some_cells(steps, Budget.POSTERIOR, generator)
         begin = partial(SwitchingGibbs, carrying, optimum)
-        return sample_posterior(carrying, begin, K * K, generator, quick, progress)
+        return sample_posterior(carrying, begin, K * K, generator, patience, progress)
 
     estimate, switch = estimate_patterns(
-        users.views, SwitchingLikelihood(steps, K), sample, spec, progress, quick
+        users.views, SwitchingLikelihood(steps, K), sample, spec, progress, patience
     )
     return replace(estimate, own={"switch": switch.reshape(-1, K + 1, K)})
 

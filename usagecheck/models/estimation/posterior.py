@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -27,9 +28,19 @@ LOYAL = 0.8  # a user with this weight on one pattern keeps to it
 # Snapshots of every chain in a stage. Results come from the last two stages, and draws from every second one.
 _SNAPSHOTS = 6
 _GROWTH = 1.4  # of a stage over the one before
-_FAIR_TRY, _MAX_SWEEPS = 700, 5000
+_FAIR_TRY = 700  # sweeps
 _MAX_WORK = 4e9  # sweeps × K × steps
 _LOYALTY_USERS = 500
+
+
+class Patience(IntEnum):
+    """The most sweeps that the chains get to agree."""
+
+    QUICK = 0  # enough to predict with: half the chains, which stop at the first chance
+    UNSTABLE = (
+        800  # for patterns that two halves of the users do not share, and that no more sweeps would rescue
+    )
+    FULL = 5000
 
 
 class Sampler(Protocol):
@@ -121,16 +132,16 @@ def sample_posterior(
     begin: Callable[[np.random.Generator], Sampler],
     cost: int,
     generator: np.random.Generator,
-    quick: bool = False,
+    patience: Patience = Patience.FULL,
     progress: Progress = silent,
 ) -> Sampled:
-    """Sample in ever longer stages until the chains agree. `cost` is the work of a sweep for each step.
-
-    A `quick` run, which is enough to predict with, has half the chains and stops at the first chance.
-    """
+    """Sample in ever longer stages until the chains agree. `cost` is the work of a sweep for each step."""
     watched = some_users(np.ones(counts.n_users), _LOYALTY_USERS, generator)
-    max_sweeps = 0 if quick else min(_MAX_SWEEPS, _MAX_WORK / (cost * counts.count.sum()))
-    groups = list(in_threads(begin, generator.spawn(1 if quick else 2)))
+    max_sweeps = min(patience, _MAX_WORK / (cost * counts.count.sum()))
+    if patience is Patience.QUICK:
+        groups, watched = [begin(*generator.spawn(1))], watched[:1]
+    else:
+        groups = list(in_threads(begin, generator.spawn(2)))
     gap = groups[0].first_gap
     sweeps = 2 * gap * _SNAPSHOTS
     taken = [_snapshot(groups, gap, watched) for _ in range(2 * _SNAPSHOTS)]
@@ -194,6 +205,8 @@ def _snapshot(groups: Sequence[Sampler], sweeps: int, watched: np.ndarray) -> _S
         weights = chains.weight_parameters[:, watched].mT
         return _Snapshots(chains.by_edge, chains.strength, chains.alpha, weights, chains.switches.mT)
 
+    if len(groups) == 1:
+        return advance(groups[0])
     return _Snapshots(*map(np.concatenate, zip(*in_threads(advance, groups), strict=True)))
 
 

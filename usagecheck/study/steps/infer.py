@@ -1,5 +1,6 @@
 """The `infer` step: fit every K to every cut, match the patterns with the study's, and store them."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -35,6 +36,8 @@ from usagecheck.traces.outliers import capped, outlier_notes
 from usagecheck.traces.sample import Sample
 from usagecheck.traces.spec import SliceSpec, TraceSpec
 from usagecheck.version import __version__
+
+_SMALL_STEPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -165,13 +168,30 @@ def _saved(job: Job, stored: StoredFit) -> StoredFit:
 
 
 def _fits(job: Job, grid: list[_Wanted]) -> Iterator[Fit]:
-    """A cluster gets whole fits if there are enough to keep it busy, and otherwise each fit's restarts."""
-    spec = job.spec(FitSpec)
+    """A cluster gets whole fits if there are enough to keep it busy, and otherwise each fit's restarts.
+
+    Without one, small fits run side by side, since each has stretches that use one core.
+    """
+    spec, abandoned = job.spec(FitSpec), threading.Event()
+
+    def here(wanted: _Wanted) -> Fit:
+        def progress(task: str, done: int, total: int) -> None:
+            if abandoned.is_set():  # by Ctrl-C or an error, which only the main thread hears of
+                raise KeyboardInterrupt
+            _within(job, f"{wanted.whole.slice.label}, K={wanted.K}")(task, done, total)
+
+        return _fit(spec, progress, wanted)
+
     if 0 < cluster_size() <= len(grid):
-        return reported(
-            spread(partial(_fit, spec, silent), grid), "Fitting on the cluster", len(grid), job.progress
-        )
-    return (_fit(spec, _within(job, f"{each.whole.slice.label}, K={each.K}"), each) for each in grid)
+        fits = spread(partial(_fit, spec, silent), grid)
+        yield from reported(fits, "Fitting on the cluster", len(grid), job.progress)
+    elif cluster_size() or len(grid) < 2 or max(each.whole.steps for each in grid) > _SMALL_STEPS:
+        yield from map(here, grid)
+    else:
+        try:
+            yield from in_threads(here, grid)
+        finally:
+            abandoned.set()
 
 
 def _fit(spec: FitSpec, progress: Progress, wanted: _Wanted) -> Fit:
