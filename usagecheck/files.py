@@ -9,13 +9,15 @@ from usagecheck.errors import OptionError
 
 PARTIAL = ".usagecheck-*.partial"  # the name of a file that is still being written
 
+Bytes = bytes | memoryview
 
-def write_whole(path: Path, data: bytes) -> None:
+
+def write_whole(path: Path, *data: Bytes) -> None:
     """A reader, or a crash, finds the file as it was or with all of `data`. A link there is replaced, not followed."""
     partial = path.with_name(PARTIAL.replace("*", uuid.uuid4().hex))
     try:
         with partial.open("xb") as file:
-            file.write(data)
+            file.writelines(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -136,7 +136,7 @@ def test_a_sample_of_users_carries_a_large_log_and_everyone_is_weighed(monkeypat
 
 def test_disagreeing_chains_are_reported(monkeypatch, truth):
     monkeypatch.setattr(Gibbs, "first_gap", 1)
-    monkeypatch.setattr(posterior, "_MAX_SWEEPS", 1)
+    monkeypatch.setattr(posterior, "_MAX_WORK", 1)
     fit = fit_patterns(truth.sample, 4, FitSpec())
     assert not fit.converged
     assert "chains still disagree" in texts(diagnose(fit, truth.sample).notes)[0]

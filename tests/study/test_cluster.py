@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from usagecheck import parallel
-from usagecheck.checking.counting import counter
 from usagecheck.traces import ordering as sessions
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
@@ -31,6 +30,7 @@ def client():
 def logs(run, monkeypatch):
     """Three files, over which every user's events are dealt."""
     monkeypatch.setattr(sessions, "_BLOCK", 1000)
+    monkeypatch.setattr("usagecheck.traces.sessions._SHARED_STEPS", 0)
     header, *rows = run("simulate", "--users", 90).stdout.splitlines()
     Path("logs").mkdir()
     for part in range(3):
@@ -55,8 +55,7 @@ def test_whole_fits_restarts_and_folds_give_the_local_results(run, logs, client)
         assert there == fitted(run, name + "-here", logs, *options)
 
 
-def test_patterns_of_sessions_and_their_counts_are_the_local_ones(run, logs, client, monkeypatch):
-    monkeypatch.setattr(counter, "_SHARED_STEPS", 0)
+def test_patterns_of_sessions_and_their_counts_are_the_local_ones(run, logs, client):
     options, cluster = [logs, "--per", "session", "--K", 2], ["--scheduler", client.scheduler.address]
     assert fitted(run, "there", *options, *cluster) == fitted(run, "here", *options)
     check, before = (

@@ -12,7 +12,7 @@ from usagecheck.errors import OptionError
 from usagecheck.logs.account import Account
 from usagecheck.logs.events import SECOND, Coded, Events, Log
 from usagecheck.traces import ordering
-from usagecheck.traces.counting import count_transitions
+from usagecheck.traces.counting import cell_seconds, count_transitions
 from usagecheck.traces.log_traces import build_traces
 from usagecheck.traces.sessions import Sessions
 from usagecheck.traces.slicing import select
@@ -51,10 +51,10 @@ def test_counts_and_dwell_equal_the_naive_twin(events, with_ids, block):
     for part in selection.slices:
         counts, dwell = Counter(), Counter()
         if sample := samples.get(part):
-            found = sample.counts
+            found, seconds = sample.counts, cell_seconds(sample.sessions)
             for cell, (user, edge) in enumerate(zip(found.cell_users(), found.edge, strict=True)):
                 key = sample.users[user], sample.views[found.source[edge]], sample.views[found.target[edge]]
-                counts[key], dwell[key] = found.count[cell], round(sample.seconds[cell])
+                counts[key], dwell[key] = found.count[cell], round(seconds[cell])
         assert (counts, dwell) == naive.counts_and_dwell(events, part.begin, part.end)
 
 
@@ -62,7 +62,7 @@ def test_counts_and_dwell_equal_the_naive_twin(events, with_ids, block):
 def test_counts_of_sequences_worked_by_hand(n_views):
     states = np.array([1, 1, 1, 3, 2, 3], np.int16)
     views = tuple(map(str, range(n_views)))
-    counts, _ = count_transitions(Sessions(views, ("a", "b"), np.arange(2), np.array([0, 4, 6]), states))
+    counts = count_transitions(Sessions(views, ("a", "b"), np.arange(2), np.array([0, 4, 6]), states))
     assert [array.dtype for array in (counts.offsets, counts.edge, counts.count)] == [
         np.int64,
         np.int32,

@@ -168,19 +168,15 @@ def _loops(views: tuple[str, ...], sessions: Sessions) -> Iterator[Lead]:
 
 def _exits(sample: Sample) -> Iterator[Lead]:
     counts, views = sample.counts, sample.views
-    user, source = counts.cell_users(), counts.source[counts.edge]
-    visits = counts.count * is_screen(views)[source]
-    endings = visits * (counts.target[counts.edge] == views.index(USE_STOP))
-    totals = np.bincount(source, endings, len(views))
+    visits = is_screen(views)[counts.source]  # a mask of edges, as is the next
+    endings = visits & (counts.target == views.index(USE_STOP))
+    totals = np.bincount(counts.source, counts.edge_totals() * endings, len(views))
     candidates = [
         v for v in np.argsort(-totals, kind="stable") if totals[v] >= max(_ENDINGS * totals.sum(), 1)
     ]
-    all_endings, all_visits = np.bincount(user, endings), np.bincount(user, visits)
+    all_endings, all_visits = counts.user_totals(endings), counts.user_totals(visits)
     for view in candidates:
-        here = source == view
-        hits, chances = (
-            np.bincount(user[here], values[here], counts.n_users) for values in (endings, visits)
-        )
+        hits, chances = (counts.user_totals(edges & (counts.source == view)) for edges in (endings, visits))
         other_hits, other_chances = all_endings - hits, all_visits - chances
         if np.count_nonzero(chances) < FEWEST_USERS or not other_chances.any():
             continue
@@ -195,10 +191,13 @@ def _exits(sample: Sample) -> Iterator[Lead]:
 def _unreached(sample: Sample) -> Iterator[Lead]:
     """The least reached first. A view without any visit is a plain fact, however few the users."""
     counts, views = sample.counts, sample.views
-    target = counts.target[counts.edge]
-    pairs = np.sort((counts.cell_users() << 16) + target)  # `np.unique` hashes, which is many times slower
-    reaching = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFF, minlength=len(views))
-    visits, everyone = np.bincount(target, counts.count, len(views)), np.ones(counts.n_users)
+    reaching = np.zeros(len(views), np.int64)
+    for block, _ in counts.blocks():
+        pairs = np.sort(
+            (block.cell_users() << 16) + block.target[block.edge]
+        )  # `np.unique` is many times slower
+        reaching += np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFF, minlength=len(views))
+    visits, everyone = np.bincount(counts.target, counts.edge_totals(), len(views)), np.ones(counts.n_users)
     for view in np.argsort(reaching, kind="stable"):
         is_named = not views[view].startswith("(withheld ")  # nobody can act on one that is not
         if is_named and is_screen(views)[view] and reaching[view] <= _RARE * counts.n_users:

@@ -19,6 +19,7 @@ _NUMBERING = re.compile(
 _PERSON = re.compile(
     r"(users?|profiles?|accounts?|members?|customers?|people|person|students?|uid|\bid|\bu)[\W_]*$"
 )
+_ESCAPED = re.compile(r"[^A-Za-z0-9_.~/-]")
 _SHORT = 3
 _UNMISTAKABLE = 10  # characters of an id that counts even within a word
 
@@ -26,7 +27,7 @@ _UNMISTAKABLE = 10  # characters of an id that counts even within a word
 class Masks:
     def __init__(self, ids: Iterable[str]) -> None:
         self._ids = set(map(_folded, ids))
-        self._ids |= {_folded(quote(each)) for each in self._ids if not each.isalnum()}  # as in a URL
+        self._ids |= {_folded(quote(each)) for each in filter(_ESCAPED.search, self._ids)}  # as in a URL
         self._lengths = set(map(len, self._ids))
 
     def applied(self, text: str) -> str:
@@ -75,7 +76,7 @@ def _is_phone(text: str) -> bool:
 
 def _folded(word: str) -> str:
     """A short id keeps its letter case, since in another it is likelier to be a word."""
-    return word.lower() if len(word) > _SHORT else word
+    return word.lower() if len(word) > _SHORT and not word.islower() else word
 
 
 def _is_joint(text: str, at: int) -> bool:

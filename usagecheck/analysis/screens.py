@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from usagecheck.markers import MARKERS, START, USE_STOP
-from usagecheck.traces.sessions import Sessions
+from usagecheck.parallel import Mapper, in_threads
+from usagecheck.traces.sessions import Part, Sessions
 
 
 class Screen(NamedTuple):
@@ -20,26 +21,34 @@ class Screen(NamedTuple):
 
 
 def screen(sessions: Sessions, state: int) -> Screen:
-    steps, views = np.flatnonzero(sessions.states == state), sessions.views
-    session = sessions.session_of(steps)
-    seconds = np.empty(0) if sessions.seconds is None else sessions.seconds[steps]
-    seconds = seconds[~np.isnan(seconds)]
+    views = sessions.views
 
-    def commonest(states: np.ndarray, marker: str) -> list[tuple[str, int]]:
+    def of_piece(part: Part) -> tuple[np.ndarray, np.ndarray]:
+        """Its users, sessions, and visits by the state before and after; and their known seconds."""
+        own = part.own
+        steps = np.flatnonzero(own.states == state)
+        session = own.session_of(steps)
+        seconds = np.empty(0) if own.seconds is None else own.seconds[steps]
+        sizes = [np.count_nonzero(np.diff(each, prepend=-1)) for each in (own.user[session], session)]
+        neighbours = np.where(steps == own.offsets[session], 0, own.states[steps - 1]), own.states[steps + 1]
+        moves = (np.bincount(each, minlength=len(views)) for each in neighbours)
+        return np.concatenate([sizes, *moves]), seconds[~np.isnan(seconds)]
+
+    def commonest(visits: np.ndarray, marker: str) -> list[tuple[str, int]]:
         counts: dict[str, int] = {}
-        for view, count in zip(views, np.bincount(states).tolist(), strict=False):
+        for view, count in zip(views, visits.tolist(), strict=True):
             if count:
                 name = marker if view in MARKERS else view
                 counts[name] = counts.get(name, 0) + count
         return sorted(counts.items(), key=lambda pair: -pair[1])
 
-    return Screen(
-        views[state],
-        state,
-        int(np.count_nonzero(sessions.by_user(session))),
-        int(np.count_nonzero(np.diff(session, prepend=-1))),
-        len(steps),
-        float(np.median(seconds)) if len(seconds) else np.nan,
-        commonest(np.where(steps == sessions.offsets[session], 0, sessions.states[steps - 1]), START),
-        commonest(sessions.states[steps + 1], USE_STOP),
-    )
+    mapper: Mapper = in_threads if sessions.is_large else map
+    totals, seconds = np.zeros(2 + 2 * len(views), np.int64), np.empty(len(sessions.states))
+    known = 0
+    for sums, spent in mapper(of_piece, sessions.pieces()):
+        totals += sums
+        seconds[known : (known := known + len(spent))] = spent
+    (users, including), before, after = np.split(totals, [2, 2 + len(views)])
+    median = float(np.median(seconds[:known], overwrite_input=True)) if known else np.nan
+    sizes = int(users), int(including), int(after.sum())
+    return Screen(views[state], state, *sizes, median, commonest(before, START), commonest(after, USE_STOP))

@@ -44,16 +44,20 @@ def with_support(chains: Chains, support: np.ndarray, initial: str | None) -> Ch
 def pooled_chain(sample: Sample, users: Resampling, initial: str | None) -> Chains:
     """The one chain of all a sample's steps, and then one for each draw of its users."""
     counts, n = sample.counts, len(sample.views)
-    steps = users.totals(counts.cell_users(), counts.edge, counts.n_edges, counts.count)
+    by_group = np.zeros((users.weights.shape[1], counts.n_edges))
+    for block, which in counts.blocks():
+        firsts = np.repeat(users.group[which] * np.int64(counts.n_edges), np.diff(block.offsets))
+        np.add.at(by_group.ravel(), firsts + block.edge, block.count.astype(float))
+    steps = users.weights @ by_group
     support = np.bincount(counts.source, steps[0], n)
     chains = with_support(
         complete(sample.views, counts.source, counts.target, normalised(steps, counts.source)),
         support,
         initial,
     )
-    if sample.seconds is None:
+    if sample.sessions is None or sample.sessions.seconds is None:
         return chains
-    seconds = np.bincount(counts.source[counts.edge], sample.seconds, n) / np.maximum(support, 1)
+    seconds = sample.sessions.seconds_by_view() / np.maximum(support, 1)
     return replace(chains, seconds=np.tile(seconds * is_screen(sample.views), (len(chains), 1)))
 
 

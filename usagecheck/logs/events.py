@@ -77,8 +77,9 @@ class Coded:
     def tally(self) -> np.ndarray:
         """The rows that hold each label, (labels,) int64."""
         totals = np.zeros(len(self.labels), np.int64)
-        for start in range(0, len(self.codes), _PIECE):  # bincount widens what it is given to int64
-            totals += np.bincount(self.codes[start : start + _PIECE], minlength=len(totals))
+        step = max(_PIECE, 2 * len(totals))
+        for start in range(0, len(self.codes), step):  # bincount widens what it is given to int64
+            totals += np.bincount(self.codes[start : start + step], minlength=len(totals))
         return totals
 
     def in_use(self) -> "Coded":
@@ -138,9 +139,10 @@ def rows_by_user(user: np.ndarray) -> np.ndarray:
     """A stable argsort of non-negative codes. Sorting (code, row) as one integer is far quicker."""
     keys = user.astype(np.int64)
     keys <<= 32
-    keys |= np.arange(len(user), dtype=np.uint32)
+    keys |= (rows := np.arange(len(user), dtype=np.uint32))
     keys.sort()
-    return keys.astype(np.uint32)
+    np.copyto(rows, keys, casting="unsafe")
+    return rows
 
 
 def _code_type(labels: Sequence[str]) -> type:

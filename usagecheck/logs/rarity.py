@@ -10,6 +10,7 @@ from usagecheck.logs.conditions import Condition
 from usagecheck.logs.events import Coded
 
 FEWEST_SHARING = 3
+_PIECE = 1 << 18  # rows
 
 _WILDCARD = re.compile(r"[*?\[\]]")
 _REGEX_SYNTAX = re.compile(r"\\.|\(\?(?:P<\w+>|[:=!a-z]+)|\{[\d,]*\}|\[\^?(?:\w-\w)+\]|[][(){}.*+?^$|]")
@@ -21,11 +22,22 @@ class Sharing:
     def __init__(self, column: Coded, user: np.ndarray) -> None:
         self._labels = column.labels
         self._users = np.full((FEWEST_SHARING, len(column.labels)), -1)
-        codes = column.codes
-        for found in self._users:
-            found[codes] = user
-            others = user != found.astype(user.dtype)[codes]
-            codes, user = codes[others], user[others]
+        self.add(column, user)
+
+    def add(self, column: Coded, user: np.ndarray) -> None:
+        """More rows of the column."""
+        step = max(_PIECE, len(self._labels))
+        for start in range(0, len(user), step):
+            codes, users = column.codes[start : start + step], user[start : start + step]
+            known, unsettled = np.nonzero(self._users >= 0), (self._users[-1] < 0).take(codes)
+            codes, users = (
+                np.append(known[1], codes[unsettled]),
+                np.append(self._users[known], users[unsettled]),
+            )
+            for found in self._users:
+                found[codes] = users
+                others = users != found[codes]
+                codes, users = codes[others], users[others]
 
     def rare(self) -> set[str]:
         """The texts that some users have, but too few."""

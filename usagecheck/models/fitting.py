@@ -17,6 +17,7 @@ from usagecheck.models.selection.choosing import Trials
 from usagecheck.models.selection.heldout import STABLE
 from usagecheck.models.spec import FitSpec
 from usagecheck.progress import Progress, silent
+from usagecheck.traces.counting import cell_seconds
 from usagecheck.traces.sample import Sample
 from usagecheck.traces.sessions import Sessions
 from usagecheck.traces.vocabulary import is_screen
@@ -80,7 +81,7 @@ def _sessions_of(fit: Fit, sessions: Sessions | None) -> tuple[np.ndarray, np.nd
 def _seconds(whole: Sample, sample: Sample, estimate: Estimate, weights: np.ndarray) -> np.ndarray | None:
     """Each pattern's logged seconds a visit to each view."""
     sessions, K, n = whole.sessions, len(estimate.phi), len(whole.views)
-    if sample.seconds is None or sessions is None or sessions.seconds is None:
+    if sessions is None or sessions.seconds is None or sample.sessions is None:
         return None
     if (members := estimate.own.get("pattern")) is not None:
 
@@ -96,7 +97,7 @@ def _seconds(whole: Sample, sample: Sample, estimate: Estimate, weights: np.ndar
         point = model.pack(estimate.phi, weights)
         seconds, visits = (
             by_view(model.expected_steps(point, each)[0], estimate.source, n)
-            for each in (sample.seconds, None)
+            for each in (cell_seconds(sample.sessions), None)
         )
         added = np.ones((K, n), bool)
     # A pattern is given one more visit at everyone's mean, unless its own are counted.

@@ -117,7 +117,12 @@ def _sorted(sample: Sample, views: tuple[str, ...], own: Parameters, locally: bo
     logs = np.pad(np.log(chances), ((0, 0), (0, 1)))  # the last is for steps that are not known
     sort = partial(_sorted_piece, contexts, translation(sample.views, views), logs, own["alpha"])
     pieces = (replace(part.own, seconds=None, start=None) for part in _sessions(sample).pieces())
-    return _Sorted(*map(np.concatenate, zip(*(map if locally else spread)(sort, pieces), strict=True)))
+    return _Sorted(
+        *map(
+            np.concatenate,
+            zip(*(spread if _sessions(sample).is_large and not locally else map)(sort, pieces), strict=True),
+        )
+    )
 
 
 def _sorted_piece(
@@ -157,10 +162,9 @@ def _counted(
     phi = completed(steps, counts)
     held = _by_user(sessions, own["pattern"], K)
     weights, regular = proportions(held), held.sum(axis=1) >= FEWEST_SESSIONS
-    user, kind = np.divmod(np.arange(weights.size), K)
-    shares = proportions(users.totals(user, kind, K, (weights * counting[:, None]).ravel()))
-    loyal = users.totals(user, kind, K, ((weights >= LOYAL) & regular[:, None]).ravel())
-    loyal /= users.totals(user, kind, K, regular[user]) if regular.sum() >= FEWEST_USERS else np.nan
+    shares = proportions(users.sums(each * counting for each in weights.T))
+    loyal = users.sums((each >= LOYAL) & regular for each in weights.T)
+    loyal /= users.sums([regular]) if regular.sum() >= FEWEST_USERS else np.nan
     alpha = np.tile(own["alpha"], (len(phi) - 1, 1))
     posterior = Posterior(phi[1:].astype(np.float32), alpha, shares[1:], loyal[1:], len(whole.users))
     patterns = phi[0], steps[0], shares[0]

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 Column = Sequence[Any] | np.ndarray
 
+_ROWS = 50_000  # that are written at a time
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _NEEDS_QUOTES = re.compile('[",\r\n]')
@@ -82,20 +83,24 @@ class Table:
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """`Table.csv` for rows, whose header may repeat a name."""
-    return _csv(header, zip(*rows, strict=True))
+    return _csv(header, list(zip(*rows, strict=True)))
 
 
-def _csv(header: Sequence[str], columns: Iterable[Column]) -> str:
+def _csv(header: Sequence[str], columns: Collection[Column]) -> str:
     """Numbers keep full precision, truths read `true` and `false`, and a spreadsheet runs none of the text."""
-    lines = map(",".join, zip(*map(_cells, columns), strict=True))
-    first = ",".join(map(_text_cell, header))
-    if len(header) == 1:  # readers skip a blank line
-        return "".join((line or '""') + "\n" for line in (first, *lines))
-    return "\n".join([first, *lines, ""])
+    blank = '""' if len(header) == 1 else ""  # readers skip a blank line
+    parts = [",".join(map(_text_cell, header)) or blank]
+    for first in range(0, max(map(len, columns), default=0), _ROWS):
+        cells = (_cells(column[first : first + _ROWS]) for column in columns)
+        parts.append("\n".join([line or blank for line in map(",".join, zip(*cells, strict=True))]))
+    return "\n".join([*parts, ""])
 
 
 def _cells(column: Column) -> list[str]:
-    """A sweep has some 300,000 rows, so each distinct text is quoted once, and numbers go the short way."""
+    """A sweep has some 300,000 rows, so each distinct text or number is written once."""
+    if isinstance(column, np.ndarray) and column.dtype == np.float64:
+        distinct, place = np.unique(column.view(np.int64), return_inverse=True)
+        return list(np.array(_cells(distinct.view(np.float64).tolist()), object)[place].tolist())
     cells = _plain(column)
     kinds = set(map(type, cells))
     if kinds == {float}:

@@ -73,7 +73,10 @@ def _privacy(job: Job, fits: Sequence[StoredFit]) -> Privacy:
     rare, common, ids = set[str](), set(job.spec(TraceSpec).views), list[str]()
     for log in logs.values():
         traces = job.catalog.traces(log)
-        rare |= (own := Sharing(*traces.visits()).rare())
+        sharing = Sharing(*next(visits := traces.visits()))
+        for more in visits:
+            sharing.add(*more)
+        rare |= (own := sharing.rare())
         common.update(log.trace_spec.views, () if log.predicted else set(traces.views) - own)
         if log.predicted:
             rare |= rare_before_prediction(job.store, (*traces.views, log.predicted))

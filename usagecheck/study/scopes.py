@@ -138,5 +138,5 @@ def sorting_of(job: Job, stored: StoredFit, kept: np.ndarray, firsts_only: bool 
         pattern[own] = sorted_sessions(fit, job.catalog.sample(stored))[0]
         first &= ~first_sessions(traces.sessions, own)
     if first.any():
-        pattern[first] = sorted_alone(fit, traces.sessions.take(first))[0]
+        pattern[first] = sorted_alone(fit, replace(traces.sessions, seconds=None, start=None).take(first))[0]
     return Sorting(pattern, fit.ids, fit.names)

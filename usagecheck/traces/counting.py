@@ -1,12 +1,11 @@
 """From traces to sparse per-user counts."""
 
-import functools
+from dataclasses import replace
 
 import numpy as np
 
 from usagecheck.parallel import spread
 from usagecheck.traces.counts import Counts
-from usagecheck.traces.ordering import user_blocks
 from usagecheck.traces.sessions import Sessions
 
 
@@ -23,43 +22,42 @@ def counts_from_cells(sizes: np.ndarray, pair: np.ndarray, count: np.ndarray, n_
     return Counts(n_views, source, target, offsets, edge.astype(np.int32, copy=False), count)
 
 
-def count_transitions(sessions: Sessions) -> tuple[Counts, np.ndarray | None]:
-    """The counts and, for a log with times, the seconds that each cell's steps spent on its source view."""
-    n_views, seconds, bounds = len(sessions.views), sessions.seconds, sessions.trace_offsets
-    offsets = [bounds[first : last + 1] for first, last in zip(*user_blocks(bounds), strict=True)]
-    traces = (sessions.states[part[0] : part[-1]] for part in offsets)
-    spent = (None if seconds is None else seconds[part[0] : part[-1]] for part in offsets)
+def count_transitions(sessions: Sessions) -> Counts:
+    """A large log is counted on the cluster, if one is in use."""
     # There are no more cells than steps, and memory that is never written to costs nothing.
-    kinds = [np.int32, np.int64] + ([] if seconds is None else [np.float64])
-    columns: list[np.ndarray] = [np.empty(len(sessions.states), kind) for kind in kinds]
+    pair, count = (np.empty(len(sessions.states), np.int32) for _ in range(2))
     sizes, filled = [np.zeros(0, np.int64)], 0
-    for size, *parts in spread(functools.partial(_count_block, n_views), offsets, traces, spent):
-        for column, part in zip(columns, parts, strict=True):
-            column[filled : filled + len(part)] = part
-        sizes.append(size)
-        filled += len(parts[0])
-    pair, count, *dwell = (column[:filled] for column in columns)
-    return counts_from_cells(np.concatenate(sizes), pair, count, n_views), dwell[0] if dwell else None
+    pieces = (replace(part.own, seconds=None, start=None) for part in sessions.pieces())
+    for blocks in (spread if sessions.is_large else map)(_count_piece, pieces):
+        for size, pairs, counts in blocks:
+            cells = slice(filled, filled := filled + len(pairs))
+            pair[cells], count[cells] = pairs, counts
+            sizes.append(size)
+    return counts_from_cells(np.concatenate(sizes), pair[:filled], count[:filled], len(sessions.views))
 
 
-def _count_block(
-    n_views: int, offsets: np.ndarray, states: np.ndarray, seconds: np.ndarray | None
-) -> list[np.ndarray]:
-    """For some users, what `counts_from_cells` takes; then, given `seconds`, each cell's sum of them."""
-    starts, before = offsets[:-1] - offsets[0], np.roll(states, 1).astype(np.int64)
-    before[starts] = 0
-    keys = np.repeat(np.arange(len(starts)) << 32, np.diff(offsets)) | (before * n_views + states)
-    dwell: list[np.ndarray] = []
-    if seconds is None:
-        cells, counts = np.unique(keys, return_counts=True)
-    else:
-        cells, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        spent = np.roll(seconds, 1)
-        spent[starts] = 0
-        dwell = [np.bincount(cell, np.nan_to_num(spent), len(cells))]
-    return [
-        np.bincount(cells >> 32, minlength=len(starts)),
-        cells.astype(np.int32),
-        counts.astype(np.int32),
-        *dwell,
-    ]
+def cell_seconds(sessions: Sessions) -> np.ndarray:
+    """For each cell of `count_transitions`, the logged time that its steps spent on their source view."""
+
+    def of_block(block: Sessions, _: slice) -> np.ndarray:
+        assert block.seconds is not None
+        spent = np.where(block.previous() == 0, 0, np.nan_to_num(np.roll(block.seconds, 1)))
+        return np.bincount(np.unique(_keys(block), return_inverse=True)[1], spent)
+
+    return np.concatenate(list(sessions.in_blocks(of_block)))
+
+
+def _keys(sessions: Sessions) -> np.ndarray:
+    """Of each step: its user, and in the low half its pair."""
+    pairs = sessions.previous().astype(np.int32) * len(sessions.views) + sessions.states
+    return np.asarray(np.repeat(sessions.user.astype(np.int64) << 32, sessions.lengths) | pairs)
+
+
+def _count_piece(sessions: Sessions) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each block of users, what `counts_from_cells` takes."""
+    found = []
+    for block in sessions.blocks():
+        cells, counts = np.unique(_keys(block.own), return_counts=True)
+        sizes = np.bincount(cells >> 32, minlength=len(block.own.users))
+        found.append((sizes, cells.astype(np.int32), counts.astype(np.int32)))
+    return found

@@ -1,8 +1,12 @@
 """Sparse per-user transition-occurrence matrices: the paper's x_mij."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+
+from usagecheck.traces.ordering import user_blocks
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class Counts:
     target: np.ndarray  # (E,) int32
     offsets: np.ndarray  # (M + 1,) int64
     edge: np.ndarray  # (cells,) int32
-    count: np.ndarray  # (cells,) int64, positive
+    count: np.ndarray  # (cells,) positive: int32 if counted on sessions, and else int64
 
     @property
     def n_users(self) -> int:
@@ -32,14 +36,31 @@ class Counts:
         """The user of each cell, (cells,)."""
         return np.repeat(np.arange(self.n_users), np.diff(self.offsets))
 
+    def blocks(self) -> Iterator[tuple["Counts", slice]]:
+        """A few users at a time, whose arrays stay in the cache, and which users they are."""
+        for first, last in zip(*user_blocks(self.offsets), strict=True):
+            offsets = self.offsets[first : last + 1]
+            cells = slice(offsets[0], offsets[-1])
+            part = replace(self, offsets=offsets - offsets[0], edge=self.edge[cells], count=self.count[cells])
+            yield part, slice(first, last)
+
     def edge_totals(self) -> np.ndarray:
         """Steps along each edge by all users, (E,) float64."""
-        return np.bincount(self.edge, self.count, self.n_edges)
+        return self._edge_totals.copy()
 
-    def user_totals(self) -> np.ndarray:
-        """Steps of each user, (M,) int64. In a part of a cut's counts, a user may have none."""
-        steps, some = np.zeros(self.n_users, np.int64), np.diff(self.offsets) > 0
-        steps[some] = np.add.reduceat(self.count, self.offsets[:-1][some])
+    @cached_property
+    def _edge_totals(self) -> np.ndarray:
+        totals = np.zeros(self.n_edges)
+        for block, _ in self.blocks():
+            totals += np.bincount(block.edge, block.count, self.n_edges)
+        return totals
+
+    def user_totals(self, edges: np.ndarray | None = None) -> np.ndarray:
+        """Steps of each user, in all or along the edges of a mask, (M,) int64. A user may have none."""
+        steps = np.zeros(self.n_users, np.int64)
+        for block, users in self.blocks():
+            count = block.count if edges is None else block.count * edges.take(block.edge)
+            steps[users] = np.diff(np.append(0, np.cumsum(count))[block.offsets])
         return steps
 
 

@@ -1,5 +1,6 @@
 """A whole log as traces: all that any slice of it needs, and what a study keeps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from usagecheck.logs.events import SECOND, Coded
 from usagecheck.markers import USE_STOP
+from usagecheck.parallel import in_threads
 from usagecheck.traces.cuts import Slice
-from usagecheck.traces.ordering import OrderedEvents
+from usagecheck.traces.ordering import OrderedEvents, user_blocks
 from usagecheck.traces.sample import Sample
 from usagecheck.traces.sessions import Sessions
-from usagecheck.traces.vocabulary import state_codes, vocabulary
+from usagecheck.traces.vocabulary import translation, vocabulary
 
 
 class Size(NamedTuple):
@@ -49,8 +51,8 @@ class LogTraces(Protocol):
     def step_users(self) -> np.ndarray:
         """The user of each step."""
 
-    def visits(self) -> tuple[Coded, np.ndarray]:
-        """The view and the user of each visit. A user's visits to a view may be listed just once."""
+    def visits(self) -> Iterator[tuple[Coded, np.ndarray]]:
+        """The view and the user of each visit, some users at a time. Repeats may be listed just once."""
 
     def view_events(self) -> np.ndarray:
         """The log's own events on each view."""
@@ -93,8 +95,9 @@ class EventTraces:
     def step_users(self) -> np.ndarray:
         return np.repeat(self.sessions.user, self.sessions.lengths)
 
-    def visits(self) -> tuple[Coded, np.ndarray]:
-        return Coded(self.sessions.states, self.views), self.step_users()
+    def visits(self) -> Iterator[tuple[Coded, np.ndarray]]:
+        for own, users, _ in self.sessions.pieces():
+            yield Coded(own.states, self.views), np.repeat(own.user + users.start, own.lengths)
 
     def view_events(self) -> np.ndarray:
         totals = Coded(self.sessions.states, self.views).tally()
@@ -148,33 +151,34 @@ def build_traces(ordered: OrderedEvents, listed_views: tuple[str, ...] = ()) -> 
     """Every session gets a `UseStop` at its end, unless the log has one there."""
     events = ordered.events
     views = vocabulary(events.view.labels, listed_views)
-    states = state_codes(events.view, views)
-    firsts = np.flatnonzero(ordered.opens)
-    ends = np.append(firsts[1:], len(events))
-    added = states[ends - 1] != views.index(USE_STOP)
-    offsets = np.concatenate([[0], ends + np.cumsum(added)])
-    logged = np.ones(offsets[-1], bool)
-    logged[offsets[1:][added] - 1] = False
+    state_of, stop = translation(events.view.labels, views).astype(np.int16), views.index(USE_STOP)
+    bounds = np.flatnonzero(np.append(ordered.opens, True))  # of each session's events
+    added = state_of[events.view.codes[bounds[1:] - 1]] != stop
+    offsets = np.append(0, np.cumsum(added))
+    offsets += bounds
+    states, seconds = np.empty(offsets[-1], np.int16), None if events.time is None else np.empty(offsets[-1])
+    codes = {name: np.empty(offsets[-1], column.codes.dtype) for name, column in events.columns.items()}
 
-    def with_stops(values: np.ndarray, fill: object) -> np.ndarray:
-        steps = np.empty(len(logged), values.dtype)
-        steps[logged], steps[~logged] = values, fill
-        return steps
+    def fill(first: int, last: int) -> None:
+        """The steps of some sessions. An added stop begins as a copy of the event before it."""
+        own, steps = slice(bounds[first], bounds[last]), slice(offsets[first], offsets[last])
+        ends = offsets[first + 1 : last + 1] - 1 - steps.start
+        stops, event = ends[added[first:last]], np.ones(steps.stop - steps.start, np.int64)
+        event[stops], event[0] = 0, 0
+        np.cumsum(event, out=event)
+        states[steps] = state_of.take(events.view.codes[own]).take(event)
+        states[steps][stops] = stop
+        for name, column in events.columns.items():
+            codes[name][steps] = column.codes[own][event]
+        if seconds is not None and events.time is not None:
+            seconds[steps][:-1] = np.diff(events.time[own].take(event)) / SECOND
+            seconds[steps][ends] = seconds[steps][stops - 1] = np.nan
 
-    seconds = None
-    if events.time is not None:
-        seconds = np.empty(len(events))
-        np.subtract(events.time[1:], events.time[:-1], out=seconds[:-1], dtype=np.int64, casting="unsafe")
-        seconds /= SECOND
-        seconds[ends - 1] = np.nan
-        seconds = with_stops(seconds, np.nan)
+    list(in_threads(fill, *user_blocks(offsets)))
+    firsts = bounds[:-1]
     start = None if events.time is None else events.time[firsts]
-    states = with_stops(states, views.index(USE_STOP))
     sessions = Sessions(views, events.user.labels, events.user.codes[firsts], offsets, states, seconds, start)
-    columns = {
-        name: Coded(with_stops(column.codes, column.codes[ends[added] - 1]), column.labels)
-        for name, column in events.columns.items()
-    }
+    columns = {name: Coded(codes[name], column.labels) for name, column in events.columns.items()}
     if start is None or ordered.first_use is None or ordered.last_use is None:
         return EventTraces(sessions, added, None, columns)
     return EventTraces(sessions, added, UseTimes(start, ordered.first_use, ordered.last_use), columns)

@@ -1,11 +1,12 @@
 """Events in order, and where their sessions begin."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from usagecheck.logs.account import Account
-from usagecheck.logs.events import NO_TIME, SECOND, Events, Log, rows_by_user
+from usagecheck.logs.events import NO_TIME, SECOND, Coded, Events, Log, rows_by_user
 from usagecheck.markers import USE_STOP
 from usagecheck.parallel import in_threads
 from usagecheck.results.notes import info, warning
@@ -54,7 +55,13 @@ def sessionise(log: Log, spec: TraceSpec) -> OrderedEvents:
         return idle
 
     cut = sum(in_threads(arrange, *user_blocks(offsets)))
-    events = replace(events, session=None, first_seen=None)[order]
+    user, nobody = (
+        events.user,
+        cast(Coded, None),
+    )  # the users need no looking up, and are made last to save memory
+    events, order = replace(events, user=nobody, session=None, first_seen=None)[order], order[:0].copy()
+    codes = np.repeat(np.arange(len(user.labels), dtype=user.codes.dtype), np.diff(offsets))
+    events = replace(events, user=Coded(codes, user.labels))
     first_use = last_use = None
     if events.time is not None:
         first_use, last_use = (

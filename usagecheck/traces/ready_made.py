@@ -1,5 +1,6 @@
 """Ready-made counts (user, from, to, count), where a warehouse has done the ordering."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -32,8 +33,8 @@ class CountedTraces:
     def step_users(self) -> np.ndarray:
         return self.owners.codes
 
-    def visits(self) -> tuple[Coded, np.ndarray]:
-        return Coded(np.append(self.source, self.target), self.views), np.tile(self.owners.codes, 2)
+    def visits(self) -> Iterator[tuple[Coded, np.ndarray]]:
+        yield Coded(np.append(self.source, self.target), self.views), np.tile(self.owners.codes, 2)
 
     def view_events(self) -> np.ndarray:
         return np.bincount(self.target, self.count, len(self.views)).astype(np.int64)

@@ -1,5 +1,6 @@
 """Intervals of counts. Users are the independent units, so a draw gives each user a random weight."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,11 @@ class Resampling:
     ) -> np.ndarray:
         """For items that each have a user and a kind, the weighted sum of each kind's amounts, (1 + D, kinds)."""
         return np.asarray(self.weights @ self.by_group(user, kind, kinds, amounts))
+
+    def sums(self, columns: Iterable[np.ndarray]) -> np.ndarray:
+        """The weighted sum of each column, which has a value for each user, (1 + D, columns)."""
+        by_group = [np.bincount(self.group, column, self.weights.shape[1]) for column in columns]
+        return np.asarray(self.weights @ np.transpose(by_group))
 
     def by_group(
         self, user: np.ndarray, kind: np.ndarray, kinds: int, amounts: np.ndarray | None = None

@@ -22,26 +22,18 @@ class Sample:
     users: tuple[str, ...]  # (M,)
     counts: Counts
     sessions: Sessions | None = None  # None for ready-made counts
-    # (cells,) logged time on each cell's source view, so none between sessions or on a last view whose end is not
-    # logged. None for a log without times.
-    seconds: np.ndarray | None = None
 
     @classmethod
     def of(cls, sessions: Sessions, slice: Slice = WHOLE_LOG) -> "Sample":
-        counts, seconds = count_transitions(sessions)
-        return cls(slice, sessions.views, sessions.users, counts, sessions, seconds)
+        return cls(slice, sessions.views, sessions.users, count_transitions(sessions), sessions)
 
     @property
     def steps(self) -> int:
-        return int(self.counts.count.sum())
+        return int(self.counts.edge_totals().sum())
 
     def arriving(self, views: np.ndarray) -> np.ndarray:
         """Each user's steps into the views of a mask, (M,)."""
-        counts = self.counts
-        cells = np.flatnonzero(views[counts.target][counts.edge])
-        return np.bincount(
-            np.searchsorted(counts.offsets, cells, "right") - 1, counts.count[cells], counts.n_users
-        )
+        return self.counts.user_totals(views[self.counts.target]).astype(float)
 
     def session_counts(self) -> np.ndarray:
         """Each user's sessions, (M,). Ready-made counts may not mark any."""

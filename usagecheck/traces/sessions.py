@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from usagecheck.logs.events import SECOND
+from usagecheck.logs.events import SECOND, Coded
 from usagecheck.markers import USE_STOP
 from usagecheck.parallel import in_threads
 from usagecheck.traces.counts import spans
@@ -17,7 +17,7 @@ from usagecheck.traces.vocabulary import is_screen
 
 _Result = TypeVar("_Result")
 
-_FEW_BLOCKS, _PIECE_BLOCKS = 3, 16
+_SHARED_STEPS, _PIECE_BLOCKS = 100_000, 16
 _TABLED_VIEWS = 2000  # up to here a table of all pairs is small, and far quicker than counting by user
 
 
@@ -69,6 +69,11 @@ class Sessions:
         """The steps of each session, (S,)."""
         return np.diff(self.offsets)
 
+    @property
+    def is_large(self) -> bool:
+        """On fewer steps, threads or workers would only wait for each other."""
+        return len(self.states) > _SHARED_STEPS
+
     @cached_property
     def longest(self) -> int:
         return int(self.lengths.max(initial=1))
@@ -78,7 +83,7 @@ class Sessions:
         """User m has the sessions `firsts[m]:firsts[m + 1]`."""
         return np.append(0, np.cumsum(self.by_user()))
 
-    @property
+    @cached_property
     def trace_offsets(self) -> np.ndarray:
         """User m has the steps `trace_offsets[m]:trace_offsets[m + 1]`."""
         return np.asarray(self.offsets[self.firsts])
@@ -86,7 +91,7 @@ class Sessions:
     @property
     def numbers(self) -> np.ndarray:
         """The place of each session among its user's, from 0, (S,)."""
-        return np.asarray(np.arange(len(self)) - self.firsts[self.user])
+        return np.asarray(np.arange(len(self), dtype=np.int32) - self.firsts.astype(np.int32)[self.user])
 
     @cached_property
     def session(self) -> np.ndarray:
@@ -124,8 +129,9 @@ class Sessions:
         def on_users(first: int, last: int) -> _Result:
             return work(*self._of_range(first, last))
 
-        blocks = user_blocks(self.trace_offsets)
-        return in_threads(on_users, *blocks) if len(blocks[0]) > _FEW_BLOCKS else map(on_users, *blocks)
+        if not self.is_large:
+            return map(work, [self], [slice(0, len(self))] if len(self) else [])
+        return in_threads(on_users, *user_blocks(self.trace_offsets))
 
     def blocks(self) -> Iterator["Part"]:
         """A few users at a time, whose arrays stay in the cache."""
@@ -188,13 +194,22 @@ class Sessions:
 
         return np.concatenate([np.zeros(0), *self.in_blocks(of_block)])
 
+    def seconds_by_view(self) -> np.ndarray:
+        """All logged time on each view, (views,)."""
+
+        def of_block(block: Sessions, _: slice) -> np.ndarray:
+            assert block.seconds is not None
+            return np.bincount(block.states, np.fmax(block.seconds, 0), len(self.views))
+
+        return np.asarray(sum(self.in_blocks(of_block), np.zeros(len(self.views))))
+
     def including(self) -> np.ndarray:
         """How many sessions include each view, (views,)."""
         return np.bincount(self.states[self.arrivals], minlength=len(self.views))
 
     def by_user(self, sessions: np.ndarray | slice = slice(None)) -> np.ndarray:
         """How many of these sessions each user has, (M,). A session may be listed more than once."""
-        return np.bincount(self.user[sessions], minlength=len(self.users))
+        return Coded(self.user[sessions], self.users).tally()
 
     def runs(self, size: int) -> np.ndarray:
         """The steps that begin a run of `size` steps within one session."""

@@ -70,8 +70,10 @@ def select(traces: LogTraces, spec: SliceSpec, timezone: str | None = None) -> S
 
 def _having_seen(traces: LogTraces, stage: Stage) -> np.ndarray:
     """Whether each user saw any of these views, anywhere in the log."""
-    view, user = traces.visits()
-    return np.bincount(user[np.isin(view.codes, stage)], minlength=len(traces.owners.labels)) > 0
+    seen = np.zeros(len(traces.owners.labels), bool)
+    for view, user in traces.visits():
+        seen[user[np.isin(view.codes, stage)]] = True
+    return seen
 
 
 def _by(spec: SliceSpec) -> list[str]:

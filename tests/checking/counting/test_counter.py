@@ -219,7 +219,7 @@ def test_counts_do_not_depend_on_how_a_log_is_cut_into_pieces(endless, monkeypat
     text = ";".join(started(chance, query(chance)[0])[0] for _ in range(80)) + '; S=? [ "A" ]'
     whole = draws_on(subject_of(users, endless, draws=5), text)
     monkeypatch.setattr(ordering, "_BLOCK", 16)
-    monkeypatch.setattr(counter, "_SHARED_STEPS", 0)
+    monkeypatch.setattr("usagecheck.traces.sessions._SHARED_STEPS", 0)
     monkeypatch.setattr(counter, "_MOST_SUMS", 30 * len(users))
     subject = subject_of(users, endless, draws=5)
     assert 1 < len(list(subject.log.sessions.pieces())) < len(list(subject.log.sessions.blocks()))

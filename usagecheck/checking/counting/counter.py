@@ -20,7 +20,6 @@ from usagecheck.pctl.terms import QUERIES, Term
 from usagecheck.traces.resampling import Resampling
 from usagecheck.traces.sessions import Part, Sessions
 
-_SHARED_STEPS = 100_000  # on fewer, threads or workers would only wait for each other
 _MOST_SUMS = 2_000_000  # terms × groups of users that are counted at once
 _KEPT_QUERIES = 16
 _STORM_DRAWS, _STORM_STATES = (
@@ -71,9 +70,7 @@ class RealSessions:
     @classmethod
     def of_pattern(cls, sessions: Sessions, users: Resampling, chosen: np.ndarray) -> "RealSessions":
         """The sessions of a mask. If none is anybody's first, its user begins with any."""
-        first = np.zeros(len(sessions), bool)
-        first[sessions.firsts[:-1][np.diff(sessions.firsts) > 0]] = True
-        first &= chosen
+        first = (sessions.numbers == 0) & chosen
         return cls(sessions, users, chosen, first if first.any() else chosen)
 
     @cached_property
@@ -109,7 +106,7 @@ class RealSessions:
             own = replace(part.own, start=None, seconds=part.own.seconds if timed else None)
             return Piece(own, self.users.group[part.users], *masks)
 
-        mapper = spread if len(self.sessions.states) > _SHARED_STEPS else map
+        mapper = spread if self.sessions.is_large else map
         return order.summed(mapper(order.tallies, map(piece, self.sessions.pieces())))
 
     @cached_property

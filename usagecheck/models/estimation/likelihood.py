@@ -62,7 +62,7 @@ class Likelihood:
         """Advance up to LANES float32 points in place; their log-likelihoods."""
         lanes, work = lane_array(points.shape[1]), Workspace.of(self.layout, lane_array)
         lanes[:] = np.resize(points, (LANES, points.shape[1])).T
-        em_kernel.climb(self.layout, lanes, work, steps)
+        em_kernel.climb(self.layout, lanes, work, self.layout.switching, steps)
         points[:] = lanes.T[: len(points)]
         return np.asarray(work.scores.sum(axis=0, dtype=np.float64)[: len(points)])
 
@@ -91,5 +91,5 @@ class Likelihood:
     @staticmethod
     def _worked(layout: CountArrays, point: np.ndarray, steps: int) -> Workspace:
         work = Workspace.of(layout, np.empty)
-        em_kernel.climb(layout, point, work, steps)
+        em_kernel.climb(layout, point, work, layout.switching, steps)
         return work

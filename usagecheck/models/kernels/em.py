@@ -8,16 +8,19 @@ The matrix is θ for the admixture. For the switching model it is `switch`, with
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from usagecheck.jit import kernel
+from usagecheck.jit import inner_kernel, kernel
 from usagecheck.models.kernels.lanes import fill, load, store, uniform
 from usagecheck.traces.counts import Counts
 
 # Added to every parameter. It keeps float32 clear of slow subnormal numbers and lets a parameter grow back.
 FLOOR = 1e-12
+
+# None and not False for the admixture, since numba then leaves out the code of the other model.
+Switch = Literal[True] | None
 
 
 class CountArrays(NamedTuple):
@@ -25,7 +28,7 @@ class CountArrays(NamedTuple):
 
     K: int
     E: int
-    switching: bool  # if so, the cells are each user's steps in order
+    switching: Switch  # if so, the cells are each user's steps in order
     offsets: np.ndarray  # (M + 1,) each user's cells
     edge: np.ndarray  # (cells,)
     steps: np.ndarray  # (cells,) float64
@@ -41,7 +44,9 @@ class CountArrays(NamedTuple):
             counts.offsets.astype(np.uint64),
             np.ascontiguousarray(counts.edge, np.int32).view(np.uint32),
         )
-        return cls(K, E, switching, offsets, edge, counts.count.astype(np.float64), distributions)
+        return cls(
+            K, E, True if switching else None, offsets, edge, counts.count.astype(np.float64), distributions
+        )
 
 
 class Workspace(NamedTuple):
@@ -63,7 +68,7 @@ class Workspace(NamedTuple):
         return cls(*map(allocate, (size, size, size, scratch, users, users, by_user)))
 
 
-@kernel
+@inner_kernel
 def _admixture_gradient(layout: CountArrays, point: np.ndarray, work: Workspace, scoring: bool) -> None:
     """With r_me = x_me / Σ_k θ_mk φ_ke, it is Σ_e r_me φ_ke for θ_mk and Σ_m r_me θ_mk for φ_ke."""
     K, E, _, offsets, edge, count, _ = layout
@@ -92,7 +97,7 @@ def _admixture_gradient(layout: CountArrays, point: np.ndarray, work: Workspace,
             store(gradient, theta + k, pull)
 
 
-@kernel
+@inner_kernel
 def _forward(layout: CountArrays, point: np.ndarray, work: Workspace, m: int) -> None:
     """Filter and score user m's trace.
 
@@ -118,18 +123,18 @@ def _forward(layout: CountArrays, point: np.ndarray, work: Workspace, m: int) ->
     store(work.scores, m, score)
 
 
-@kernel
+@inner_kernel
 def _clear(array: np.ndarray) -> None:
     for row in range(len(array)):
         store(array, row, fill(array, 0.0))
 
 
-@kernel
+@inner_kernel
 def _add(array: np.ndarray, row: int, value: Any) -> None:
     store(array, row, load(array, row) + value)
 
 
-@kernel
+@inner_kernel
 def _switching_gradient(layout: CountArrays, point: np.ndarray, work: Workspace) -> None:
     """Baum and Welch's forward and backward passes."""
     K, E, _, offsets, edge, _, _ = layout
@@ -199,16 +204,7 @@ def draw_path(layout: CountArrays, point: np.ndarray, work: Workspace, random: n
             _add(used, K * (E + K) + k, load(scratch, following + k))
 
 
-@kernel
-def _differentiate(layout: CountArrays, point: np.ndarray, work: Workspace, scoring: bool) -> None:
-    """Fill `work.gradient` with that of the log-likelihood and, if `scoring`, `work.scores` too."""
-    if layout.switching:
-        _switching_gradient(layout, point, work)
-    else:
-        _admixture_gradient(layout, point, work, scoring)
-
-
-@kernel
+@inner_kernel
 def _normalise(distributions: np.ndarray, point: np.ndarray) -> None:
     for index in range(len(distributions) - 1):
         total = fill(point, 1e-30)  # a sample of users may never leave a view
@@ -219,23 +215,37 @@ def _normalise(distributions: np.ndarray, point: np.ndarray) -> None:
             store(point, row, load(point, row) * scale + FLOOR)
 
 
-@kernel
-def _step(layout: CountArrays, point: np.ndarray, work: Workspace, scoring: bool, copy: np.ndarray) -> None:
-    """One EM step in place, leaving the point before it in `copy`."""
-    _differentiate(layout, point, work, scoring)
-    for row in range(len(point)):
+@inner_kernel
+def _step(
+    layout: CountArrays,
+    point: np.ndarray,
+    work: Workspace,
+    switching: Switch,
+    scoring: bool,
+    copy: np.ndarray,
+) -> None:
+    """Fill `work.gradient` with that of the log-likelihood and, if `scoring`, `work.scores` too.
+
+    Then, unless `copy` is empty, take one EM step in place, and leave the point before it there.
+    """
+    if switching is None:
+        _admixture_gradient(layout, point, work, scoring)
+    if switching is not None:
+        _switching_gradient(layout, point, work)
+    for row in range(len(copy)):
         store(copy, row, load(point, row))
         store(point, row, load(point, row) * load(work.gradient, row))
-    _normalise(layout.distributions, point)
+    if len(copy):
+        _normalise(layout.distributions, point)
 
 
-@kernel
+@inner_kernel
 def _larger(a: Any, b: Any) -> Any:
     return (a < b) * b + (1.0 - (a < b)) * a
 
 
 @kernel
-def climb(layout: CountArrays, point: np.ndarray, work: Workspace, steps: int) -> None:
+def climb(layout: CountArrays, point: np.ndarray, work: Workspace, switching: Switch, steps: int) -> None:
     """Take `steps` EM steps in place, then leave the point's scores and gradient in `work`.
 
     After every two steps the point leaps along the curve that they trace (Varadhan and Roland's SQUAREM) and
@@ -246,8 +256,8 @@ def climb(layout: CountArrays, point: np.ndarray, work: Workspace, steps: int) -
     limit = zero + 4.0
     yes, no = steps >= 0, steps < 0  # not literals, for each of which numba would compile `_step` again
     for _ in range(steps // 3):
-        _step(layout, point, work, no, before)
-        _step(layout, point, work, yes, once)
+        _step(layout, point, work, switching, no, before)
+        _step(layout, point, work, switching, yes, once)
         speed, bend = zero, zero + 1e-30
         for row in range(len(point)):
             first = load(once, row) - load(before, row)
@@ -264,7 +274,7 @@ def climb(layout: CountArrays, point: np.ndarray, work: Workspace, steps: int) -
         _normalise(layout.distributions, point)
         for m in range(len(work.scores)):
             store(work.earlier, m, load(work.scores, m))
-        _step(layout, point, work, yes, once)
+        _step(layout, point, work, switching, yes, once)
         gain = zero
         for m in range(len(work.scores)):
             gain += load(work.scores, m) - load(work.earlier, m)
@@ -273,5 +283,5 @@ def climb(layout: CountArrays, point: np.ndarray, work: Workspace, steps: int) -
             store(point, row, worse * load(before, row) + (1.0 - worse) * load(point, row))
         limit = _larger(length * (4.0 - 3.5 * worse), zero + 2.0)
     for _ in range(steps % 3):
-        _step(layout, point, work, no, before)
-    _differentiate(layout, point, work, yes)
+        _step(layout, point, work, switching, no, before)
+    _step(layout, point, work, switching, yes, before[:0])

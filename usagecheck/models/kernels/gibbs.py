@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from usagecheck.jit import kernel
+from usagecheck.jit import inner_kernel, kernel
 from usagecheck.models.kernels.lanes import LANES, fill, load, store, uniform
 
 STRENGTH, STRENGTH_SPREAD = 0.5, 0.7
@@ -48,7 +48,7 @@ class State(NamedTuple):
     random: np.ndarray  # for `uniform`
 
 
-@kernel
+@inner_kernel
 def _draw_patterns(data: Data, state: State, learn_phi: bool) -> None:
     """Draw every step's pattern afresh."""
     K, user, edge, source, edge_prior, exit_prior = data
@@ -81,7 +81,7 @@ def _draw_patterns(data: Data, state: State, learn_phi: bool) -> None:
         store(pattern, step, new)
 
 
-@kernel
+@inner_kernel
 def _draw_alpha(
     state: State, evidence: np.ndarray, level: np.ndarray, generator: np.random.Generator
 ) -> None:
@@ -120,7 +120,7 @@ def _draw_alpha(
             alpha[k, lane] *= CONCENTRATIONS[level[lane]] / total
 
 
-@kernel
+@inner_kernel
 def _strength_density(data: Data, state: State, lane: int, s: float) -> float:
     """Of log s given the steps' patterns, up to a constant."""
     K, source = data.K, data.source
@@ -138,7 +138,7 @@ def _strength_density(data: Data, state: State, lane: int, s: float) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _draw_strength(data: Data, state: State, generator: np.random.Generator) -> None:
     """One Metropolis move."""
     for lane in range(LANES):

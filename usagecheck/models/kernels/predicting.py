@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from usagecheck.jit import kernel
+from usagecheck.jit import inner_kernel, kernel
 
 
 @kernel
@@ -40,7 +40,7 @@ def predict_in_turn(
     return scores, chances, weights
 
 
-@kernel
+@inner_kernel
 def _weigh(logs: np.ndarray, item: int, prior: np.ndarray, chances: np.ndarray) -> float:
     """Set an item's chances by Bayes' rule, and return the logarithm of what they were divided by."""
     best, total = logs[item, 0], 0.0
@@ -54,7 +54,7 @@ def _weigh(logs: np.ndarray, item: int, prior: np.ndarray, chances: np.ndarray) 
     return float(best) + math.log(total)
 
 
-@kernel
+@inner_kernel
 def _learn(belief: np.ndarray, chances: np.ndarray, item: int) -> None:
     """Make `belief` the Dirichlet that matches the weights θ after an item: their mean, and the variance of θ·u.
 

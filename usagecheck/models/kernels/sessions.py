@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from usagecheck.jit import kernel
+from usagecheck.jit import inner_kernel, kernel
 from usagecheck.models.kernels.lanes import fill, lane_array, load, store
 
 _TO_ONE = 2.0  # the shape and rate of the gamma prior that pulls B to 1
@@ -54,7 +54,7 @@ class SessionWork(NamedTuple):
         return cls._make(map(lane_array, [*(data.K * each for each in items), kinds + len(data.users) - 1]))
 
 
-@kernel
+@inner_kernel
 def _normaliser(data: SessionData, point: np.ndarray, context: int, k: int) -> Any:
     """1 / Z"""
     K, memory, total = data.K, data.K * len(data.pooled), fill(point, 1e-30)
@@ -63,7 +63,7 @@ def _normaliser(data: SessionData, point: np.ndarray, context: int, k: int) -> A
     return 1.0 / total
 
 
-@kernel
+@inner_kernel
 def _weigh_sessions(data: SessionData, point: np.ndarray, work: SessionWork) -> None:
     """Each distinct session's likelihood under each pattern."""
     K, memory = data.K, data.K * len(data.pooled)
@@ -87,7 +87,7 @@ def _weigh_sessions(data: SessionData, point: np.ndarray, work: SessionWork) -> 
             store(work.by_kind, d * K + k, fill(point, 0.0))
 
 
-@kernel
+@inner_kernel
 def _sort_sessions(data: SessionData, point: np.ndarray, work: SessionWork) -> None:
     """The E step. A session's prior is α plus the user's other sessions, and α follows by Minka's fixed point."""
     K, zero, scratch = data.K, fill(point, 0.0), work.scratch
@@ -124,7 +124,7 @@ def _sort_sessions(data: SessionData, point: np.ndarray, work: SessionWork) -> N
         store(point, alpha + k, load(point, alpha + k) * load(scratch, K + k) / exposure + 1e-6)
 
 
-@kernel
+@inner_kernel
 def _update(data: SessionData, point: np.ndarray, work: SessionWork) -> None:
     """The M step: one step of iterative scaling for A, and then one for B."""
     K, zero, memory = data.K, fill(point, 0.0), data.K * len(data.pooled)

@@ -9,7 +9,7 @@ ever deleted from there, so data that no manifest explains are safe.
 import fcntl
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from typing import Any
 import msgspec
 
 from usagecheck.errors import StudyError
-from usagecheck.files import PARTIAL, write_whole
+from usagecheck.files import PARTIAL, Bytes, write_whole
 from usagecheck.study.storage.encoding import digest_of
 
 FORMAT = 2
@@ -113,12 +113,12 @@ class Folder:
         with self._locked(fcntl.LOCK_SH):
             yield
 
-    def change(self, old: Manifest, new: Manifest, contents: Mapping[str, bytes]) -> None:
+    def change(self, old: Manifest, new: Manifest, contents: Mapping[str, Sequence[Bytes]]) -> None:
         """Add the contents under their names, and then let the new manifest take effect."""
         try:
             self._list_unused(self._unused() | {name for name in contents if not (self.data / name).exists()})
             for name, data in contents.items():
-                write_whole(self.data / name, data)
+                write_whole(self.data / name, *data)
             self._sync(self.data)
             write_whole(self.path / MANIFEST, new.text())
             self.settle(new, old.needed())

@@ -16,7 +16,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from usagecheck.errors import StudyError
-from usagecheck.study.storage.encoding import decode, digest_of, encode
+from usagecheck.files import Bytes
+from usagecheck.study.storage.encoding import decode, digest_of, encode, in_parts
 from usagecheck.study.storage.folder import FORMAT, MANIFEST, Folder, Manifest
 from usagecheck.study.storage.migration import from_format_1
 from usagecheck.version import __version__
@@ -175,24 +176,24 @@ class Store:
                 )
             self._folder.change(on_disk, *self._changed(old))
 
-    def _changed(self, old: Manifest) -> tuple[Manifest, dict[str, bytes]]:
+    def _changed(self, old: Manifest) -> tuple[Manifest, dict[str, list[Bytes]]]:
         """The next manifest, and the data that it needs by their names."""
         records = _applied(old.records, self._changes, "record")
         exports = _applied(old.exports, self._changes, "export")
         contents, texts = {}, {}
         for key, entry in records.items():
             if isinstance(entry, _Change):
-                records[key] = digest_of(data := encode(entry.value))
+                records[key] = digest_of(*(data := in_parts(entry.value)))
                 contents[records[key]] = data
             elif entry in self._migrated:
-                contents[entry] = self._migrated[entry]
+                contents[entry] = [self._migrated[entry]]
         for path, entry in exports.items():
             if isinstance(entry, _Change):
                 self.claim(path, old)
                 exports[path], texts[path] = digest_of(entry.value), entry.value
         outdated = {path: digest for path, digest in old.exports.items() if exports.get(path) != digest}
         new = Manifest(FORMAT, records, exports, outdated, tuple(texts))
-        return new, contents | {new.staged(path): text for path, text in texts.items()}
+        return new, contents | {new.staged(path): [text] for path, text in texts.items()}
 
     def _lock(self, name: str) -> None:
         self._require_writable()
