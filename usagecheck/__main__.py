@@ -1,3 +1,3 @@
-from usagecheck.cli.main import main
+from usagecheck.cli.main import run
 
-main(prog_name="usagecheck")
+run()

@@ -1,5 +1,6 @@
 """The `usagecheck` command and its exit statuses."""
 
+import gc
 import importlib
 import sys
 
@@ -72,3 +73,12 @@ def main() -> None:
     Start with `usagecheck inspect LOG`, then `usagecheck analyse LOG`. A file usagecheck.toml in the
     working folder can name the logs and hold any option; flags win.
     """
+
+
+def run() -> None:
+    """The program. Python's collector would spend a tenth of a short command on what the imports leave."""
+    gc.set_threshold(100_000)
+    try:
+        main(prog_name="usagecheck")
+    finally:
+        gc.freeze()

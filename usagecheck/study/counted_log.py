@@ -12,7 +12,8 @@ from usagecheck.logs.spec import LogSpec
 from usagecheck.results.notes import Note
 from usagecheck.study.config import CONFIG_FILE
 from usagecheck.study.job import Job
-from usagecheck.study.loading import lacks_events, read_whole, reading_digest, wanted_events
+from usagecheck.study.last_asked import wanted_events
+from usagecheck.study.loading import lacks_events, read_whole, reading_digest
 from usagecheck.study.options import StudySpec
 from usagecheck.study.storage.schema import log_record
 from usagecheck.study.stored import StoredLog

@@ -1,22 +1,25 @@
 """One run of a step: its logs, its options and its study folder."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from usagecheck.errors import OptionError
 from usagecheck.options import Spec
 from usagecheck.progress import Progress, silent, told_of_compiling
-from usagecheck.study.catalog import Catalog
 from usagecheck.study.config import CONFIG_FILE, read_config, reject_unknown
 from usagecheck.study.options import CONFIG_KEYS, FitChoice, NameSpec, RunSpec, StudySpec
 from usagecheck.study.storage.store import Store
-from usagecheck.study.stored import StoredFit
+
+if TYPE_CHECKING:
+    from usagecheck.study.catalog import Catalog
+    from usagecheck.study.stored import StoredFit
 
 _Spec = TypeVar("_Spec", bound=Spec)
 
@@ -27,7 +30,8 @@ class Job:
 
     configured: dict[str, Any]  # the config's entries
     given: dict[str, Any]  # flags or keyword arguments, which win
-    catalog: Catalog
+    store: Store
+    _catalog: Callable[[], "Catalog"]
     progress: Progress = silent
 
     @property
@@ -35,14 +39,14 @@ class Job:
         return self.configured | self.given
 
     @property
-    def store(self) -> Store:
-        return self.catalog.store
+    def catalog(self) -> "Catalog":
+        return self._catalog()
 
     def spec(self, kind: type[_Spec]) -> _Spec:
         """A stage's options, validated."""
         return kind.of(self.given if kind in (FitChoice, RunSpec) else self.options)
 
-    def fits(self, of_named_log: bool = False) -> list[StoredFit]:
+    def fits(self, of_named_log: bool = False) -> list["StoredFit"]:
         """The study's fits that the options choose. With `of_named_log`, the config's `name` counts too."""
         choice = self.spec(FitChoice)
         choice = replace(choice, name=self.spec(StudySpec).name) if of_named_log else choice
@@ -77,7 +81,14 @@ def open_job(
         threadpool_limits(1, "blas"),
         told_of_compiling(progress),
     ):
-        yield Job(configured, given, Catalog(store), progress)
+        yield Job(configured, given, store, cache(partial(_catalog_of, store)), progress)
+
+
+def _catalog_of(store: Store) -> "Catalog":
+    """It needs numba and Storm, which `inspect` should not wait for."""
+    from usagecheck.study.catalog import Catalog
+
+    return Catalog(store)
 
 
 def _unset(value: Any) -> bool:

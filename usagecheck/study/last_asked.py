@@ -6,6 +6,7 @@ from typing import Any
 
 from usagecheck.analysis.product.spec import GoalSpec
 from usagecheck.logs.spec import NONE
+from usagecheck.options import listed
 from usagecheck.study.job import Job
 
 LAST_ASKED = "last-asked"  # its key in the study
@@ -66,3 +67,10 @@ def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in options.items()
         if name == "control" or name not in _REMEMBERED or _plain(value) not in (NONE, [NONE])
     }
+
+
+def wanted_events(job: Job) -> tuple[str, ...]:
+    """The goals and stages. A custom event among them is kept without being asked."""
+    spec = goal_spec(job)
+    items = [*spec.goal, *spec.stages]
+    return tuple(dict.fromkeys([*items, *(part for item in listed(items) for part in item.split("|"))]))

@@ -14,10 +14,9 @@ from usagecheck.errors import LogError
 from usagecheck.logs.files import STDIN, LogFile, fingerprint, log_files
 from usagecheck.logs.spec import LogSpec
 from usagecheck.logs.times.dates import time_zone
-from usagecheck.options import listed
 from usagecheck.results.notes import Note, warning
 from usagecheck.study.job import Job
-from usagecheck.study.last_asked import goal_spec
+from usagecheck.study.last_asked import wanted_events
 from usagecheck.study.options import StudySpec
 from usagecheck.study.storage.encoding import digest_of, encode
 from usagecheck.study.storage.schema import log_record, settings_record, traces_record
@@ -79,13 +78,6 @@ def usable(traces: LogTraces, summary: LogSummary) -> tuple[LogTraces, LogSummar
         if note.code == UNSUITED_GAP:
             raise LogError(note.text)
     return traces, summary
-
-
-def wanted_events(job: Job) -> tuple[str, ...]:
-    """The goals and stages. A custom event among them is kept without being asked."""
-    spec = goal_spec(job)
-    items = [*spec.goal, *spec.stages]
-    return tuple(dict.fromkeys([*items, *(part for item in listed(items) for part in item.split("|"))]))
 
 
 def lacks_events(log: StoredLog, wanted: Sequence[str]) -> bool:

@@ -20,7 +20,8 @@ from usagecheck.study.config import CONFIG_FILE, option_name
 from usagecheck.study.counted_log import CountedLog, counted_log
 from usagecheck.study.desk.toml_files import edited, put, save
 from usagecheck.study.job import Job, open_job
-from usagecheck.study.loading import usable, wanted_events
+from usagecheck.study.last_asked import wanted_events
+from usagecheck.study.loading import usable
 from usagecheck.study.options import CONFIGURED, StudySpec, UserSpec
 from usagecheck.study.storage.folder import MANIFEST
 from usagecheck.traces.log_traces import LogTraces

@@ -7,12 +7,13 @@ import numpy as np
 
 from usagecheck.logs.account import Example
 from usagecheck.logs.files import log_files
+from usagecheck.logs.side_tables import read_table
 from usagecheck.logs.spec import LogSpec
 from usagecheck.results.notes import Note, texts, warning
 from usagecheck.results.table import Row, Table
 from usagecheck.study.job import Job
-from usagecheck.study.loading import wanted_events
-from usagecheck.study.user_tables import user_table
+from usagecheck.study.last_asked import wanted_events
+from usagecheck.study.options import UserSpec
 from usagecheck.traces.outliers import anyone_stands_out, outlier_notes
 from usagecheck.traces.reading import read_traces
 from usagecheck.traces.slicing import select, slice_columns
@@ -102,7 +103,8 @@ class Inspection:
 
 def inspect(job: Job) -> Inspection:
     slicing, log_spec, spec = job.spec(SliceSpec), job.spec(LogSpec), job.spec(TraceSpec)
-    columns, table = slice_columns(slicing), user_table(job, None)
+    columns, source = slice_columns(slicing), job.spec(UserSpec).user_table
+    table = None if source is None else read_table(source)
     with log_files(job.logs) as files:
         traces, summary = read_traces(
             files, log_spec, spec, own_columns(columns, table), job.progress, wanted_events(job)
