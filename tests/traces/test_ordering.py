@@ -66,7 +66,7 @@ def test_counts_of_sequences_worked_by_hand(n_views):
     assert [array.dtype for array in (counts.offsets, counts.edge, counts.count)] == [
         np.int64,
         np.int32,
-        np.int64,
+        np.int32,
     ]
     assert list(zip(counts.source, counts.target, strict=True)) == [(0, 1), (0, 2), (1, 1), (1, 3), (2, 3)]
     assert (counts.offsets.tolist(), counts.edge.tolist(), counts.count.tolist()) == (

@@ -8,7 +8,9 @@ import numpy as np
 from usagecheck.analysis.diagnosis import Diagnosis, diagnose
 from usagecheck.errors import OptionError, StudyError
 from usagecheck.logs.side_tables import SideTable
-from usagecheck.models.selection.choosing import Choice
+from usagecheck.models.registry import model_for
+from usagecheck.models.selection.choosing import Choice, Trials
+from usagecheck.models.spec import FitSpec
 from usagecheck.results.place import qualifiers
 from usagecheck.study.options import FitChoice, NameSpec
 from usagecheck.study.storage.schema import (
@@ -41,6 +43,7 @@ class Catalog:
         self._traces: dict[str, LogTraces] = {}
         self._selections: dict[tuple[str, SliceSpec], Selection] = {}
         self._samples: dict[tuple[str, Slice], Sample] = {}
+        self._trials: dict[tuple[str, Slice, bool, FitSpec], Trials] = {}
 
     def logs(self) -> list[StoredLog]:
         keys = (key for key in self.store.keys("/log") if key.count("/") == 1)
@@ -86,6 +89,7 @@ class Catalog:
         self._traces[key] = traces
         self._selections.clear()
         self._samples.clear()
+        self._trials.clear()
 
     def selection(self, log: StoredLog, slicing: SliceSpec) -> Selection:
         if (log.key, slicing) not in self._selections:
@@ -125,6 +129,12 @@ class Catalog:
     def fitted_sample(self, stored: StoredFit) -> Sample:
         """The traces that a fit was made from."""
         return capped(self.sample(stored)) if stored.capped else self.sample(stored)
+
+    def trials(self, log: StoredLog, whole: Sample, capping: bool, spec: FitSpec) -> Trials:
+        """Of a cut, with very heavy users capped if asked. The report may need those that `infer` has made."""
+        sample = capped(whole) if capping else whole
+        key = log.key, whole.slice, sample is whole, replace(spec, K=("auto",))
+        return self._trials.setdefault(key, Trials(sample, model_for(spec), spec))
 
     def choice(self, stored: StoredFit) -> Choice | None:
         """The comparison of K for a fit's cut and model, if one was made."""

@@ -11,7 +11,6 @@ from usagecheck.analysis.switch_points import switch_points
 from usagecheck.analysis.values import FitResults
 from usagecheck.checking.checker import check_tasks
 from usagecheck.logs.rarity import FEWEST_SHARING, Sharing
-from usagecheck.models.selection.choosing import Trials
 from usagecheck.pctl.program import find_source
 from usagecheck.study.counted_for_report import counted_logs
 from usagecheck.study.effects import effect
@@ -108,9 +107,9 @@ def _compare_sizes(job: Job, fits: Sequence[StoredFit]) -> None:
         largest = max(alike, key=lambda each: each.fit.steps.sum())
         opens = stored.cut_key == largest.cut_key and stored is not largest
         if job.catalog.choice(stored) is None:
-            sample = job.catalog.fitted_sample(stored)
-            if opens or fit.members is not None or not users_differ(sample, fit.spec.seed):
-                choice = Trials(sample, fit.model, fit.spec).choose(job.progress)
+            trials = job.catalog.trials(stored.log, job.catalog.sample(stored), stored.capped, fit.spec)
+            if opens or fit.members is not None or not users_differ(trials.sample, fit.spec.seed):
+                choice = trials.choose(job.progress)
                 job.catalog.put_choice(stored.cut_key, fit.model.name, choice, worth_keeping=False)
 
 

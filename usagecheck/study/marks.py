@@ -35,7 +35,7 @@ def with_marks(results: Results, counted: Subjects, plan: Plan) -> Results:
         if each.formula in formulas
         for name in itertools.compress(each.patterns, np.isnan(each.n).all(axis=0))
     }
-    if fit.members is not None or POPULATION in from_chains:
+    if from_chains and (fit.members is not None or POPULATION in from_chains):
         subjects = (subject for subject, _ in counted.tasks(plan, everyone=True) if subject.log)
         if tasks := [(subject, asked) for subject in subjects if subject.name in from_chains]:
             (counts,) = check_tasks([tasks])

@@ -1,6 +1,8 @@
 """The part of a log that one fit is made from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from usagecheck.traces.cuts import WHOLE_LOG, Slice
 from usagecheck.traces.sampling import USER_STEPS, thinned
 from usagecheck.traces.sessions import Sessions
 from usagecheck.traces.vocabulary import translation
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Sample:
     counts: Counts
     sessions: Sessions | None = None  # None for ready-made counts
 
+    _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
     @classmethod
     def of(cls, sessions: Sessions, slice: Slice = WHOLE_LOG) -> "Sample":
         return cls(slice, sessions.views, sessions.users, count_transitions(sessions), sessions)
@@ -30,6 +36,12 @@ class Sample:
     @property
     def steps(self) -> int:
         return int(self.counts.edge_totals().sum())
+
+    def derived(self, work: Callable[["Sample", str], _Result], option: str) -> _Result:
+        """`work(self, option)`, which is done once."""
+        if (work, option) not in self._derived:
+            self._derived[work, option] = work(self, option)
+        return cast(_Result, self._derived[work, option])
 
     def arriving(self, views: np.ndarray) -> np.ndarray:
         """Each user's steps into the views of a mask, (M,)."""

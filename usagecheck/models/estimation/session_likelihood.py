@@ -28,38 +28,10 @@ class SessionLikelihood:
 
     def __init__(self, sample: Sample, K: int, memory: Literal["none", "back", "all"]) -> None:
         """With the memory `back`, a context bears only on whether people return to the view before."""
-        sessions, counts = sample.sessions, sample.counts
-        assert sessions is not None
         self.K, self.size = K, sample.steps
-        self._contexts = Contexts(counts.n_views, counts.source, counts.target, np.zeros(0, np.int64))
         self._plain = SessionLikelihood(sample, K, "none") if memory != "none" and K > 1 else self
-        if memory != "none":
-            self._contexts = Contexts.found_in(sessions, counts.source, counts.target, memory == "all")
-        offsets, edge = self._contexts.cells
-        cell = self._contexts.cell_of(sessions)
-        digests = np.add.reduceat(
-            np.random.default_rng(0).integers(1 << 62, size=len(edge))[cell], sessions.offsets[:-1]
-        )
-        _, examples, kind = np.unique(digests, return_index=True, return_inverse=True)
-        bounds, steps = spans(sessions.offsets, examples)
-        owner = np.repeat(np.arange(len(examples)), np.diff(bounds))
-        entries, count = np.unique(owner * len(edge) + cell[steps], return_counts=True)
-        kinds = np.searchsorted(entries // len(edge), np.arange(len(examples) + 1))
-        pooled, plain = normalised(counts.edge_totals(), counts.source), offsets[: counts.n_views + 1]
-        self._data = SessionData(
-            K,
-            _FIRST_PRIOR,
-            pooled,
-            plain,
-            offsets,
-            edge,
-            self._contexts.going_back() | (memory == "all"),
-            kinds,
-            entries % len(edge),
-            count * 1.0,
-            sessions.firsts,
-            kind,
-        )
+        self._contexts, data = sample.derived(_laid_out, memory)  # choosing K tries each sample many times
+        self._data = data._replace(K=K)
 
     def starts(self, generator: np.random.Generator) -> np.ndarray:
         """Memory can stand in for patterns, and EM may then never find them. So most starts first climb without it."""
@@ -147,6 +119,40 @@ class SessionLikelihood:
         )
         edges = {"source": contexts.source, "target": contexts.target, "runs": contexts.runs}
         return edges | {"chain": chain.reshape(-1, self.K).T, "memory": memory, "alpha": alpha}
+
+
+def _laid_out(sample: Sample, memory: str) -> tuple[Contexts, SessionData]:
+    """For one pattern."""
+    sessions, counts = sample.sessions, sample.counts
+    assert sessions is not None
+    contexts = Contexts(counts.n_views, counts.source, counts.target, np.zeros(0, np.int64))
+    if memory != "none":
+        contexts = Contexts.found_in(sessions, counts.source, counts.target, memory == "all")
+    offsets, edge = contexts.cells
+    cell = contexts.cell_of(sessions)
+    digests = np.add.reduceat(
+        np.random.default_rng(0).integers(1 << 62, size=len(edge))[cell], sessions.offsets[:-1]
+    )
+    _, examples, kind = np.unique(digests, return_index=True, return_inverse=True)
+    bounds, steps = spans(sessions.offsets, examples)
+    owner = np.repeat(np.arange(len(examples)), np.diff(bounds))
+    entries, count = np.unique(owner * len(edge) + cell[steps], return_counts=True)
+    kinds = np.searchsorted(entries // len(edge), np.arange(len(examples) + 1))
+    pooled, plain = normalised(counts.edge_totals(), counts.source), offsets[: counts.n_views + 1]
+    return contexts, SessionData(
+        1,
+        _FIRST_PRIOR,
+        pooled,
+        plain,
+        offsets,
+        edge,
+        contexts.going_back() | (memory == "all"),
+        kinds,
+        entries % len(edge),
+        count * 1.0,
+        sessions.firsts,
+        kind,
+    )
 
 
 def _best_prior(steps: np.ndarray, pooled: np.ndarray, source: np.ndarray) -> float:

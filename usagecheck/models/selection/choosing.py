@@ -65,6 +65,7 @@ class Trials:
         self.sample, self.model, self._spec = sample, model, spec
         self._slowness = _SLOWER if model.unit == "steps" else 1
         self._trials: dict[tuple[int, int], Trial] = {}
+        self._prolonged: dict[tuple[int, int], Trial] = {}
 
     @cached_property
     def halves(self) -> Halves:
@@ -85,13 +86,14 @@ class Trials:
             return plain, self.trial(K, plain).stability
         stable = (each for each in range(self.model.variants) if self._settled(K, each).stability >= STABLE)
         variant = next(stable, 0)
-        return variant, self.trial(K, variant).stability
+        return variant, self._settled(K, variant).stability
 
     def _settled(self, K: int, variant: int) -> Trial:
         """A close call gets more deals, as far as the time allows."""
-        trial, cost = self.trial(K, variant), self.halves.sample.steps * self._slowness
+        trial = self._prolonged.get((K, variant)) or self.trial(K, variant)
+        cost = self.halves.sample.steps * self._slowness
         while trial.is_close and len(trial.agreements) < min(_MOST_DEALS, _MOST_STEPS / cost):
-            trial = self._trials[K, variant] = self.halves.prolonged(
+            trial = self._prolonged[K, variant] = self.halves.prolonged(
                 trial, self.model, K, self._spec, variant
             )
         return trial

@@ -32,7 +32,7 @@ from usagecheck.study.options import NameSpec, StudySpec
 from usagecheck.study.per_auto import decided
 from usagecheck.study.storage.schema import fit_record
 from usagecheck.study.stored import StoredFit, StoredLog
-from usagecheck.traces.outliers import capped, outlier_notes
+from usagecheck.traces.outliers import outlier_notes
 from usagecheck.traces.sample import Sample
 from usagecheck.traces.spec import SliceSpec, TraceSpec
 from usagecheck.version import __version__
@@ -76,7 +76,7 @@ def infer(job: Job) -> Inference:
         job, model = replace(job, given=job.given | {"per": spec.per}), model_for(spec)
         wanted, choices, notes = [], {}, [*notes, *reasons]
         for whole in samples:
-            trials, label = Trials(capped(whole) if capping else whole, model, spec), whole.slice.label
+            trials, label = catalog.trials(log, whole, capping, spec), whole.slice.label
             found = outlier_notes(whole, capping)
             if None in sizes:
                 choice = choices[label] = trials.choose(_within(job, label))
