@@ -4,11 +4,9 @@ python -m benchmarks.reading [csv] [dates] [sglog] [ga4] [parquet] [--keep DIR]
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 # Each user has ten sessions on ten days. Rows are grouped by day, and shuffled within it.
@@ -100,15 +98,21 @@ _CASES = {
 }
 
 
+# A process's peak memory starts at its parent's, so a small one stands between.
+_TIMER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
+
 def measure(arguments, folder, python=sys.executable):
     """Wall seconds, processor seconds and peak megabytes of a Python process."""
-    began = time.perf_counter()
-    process = subprocess.Popen([python, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{arguments} failed")
-    megabytes = usage.ru_maxrss / 1e6 * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, megabytes
+    timer = [sys.executable, "-c", _TIMER, python, *arguments]
+    seconds, busy, peak = map(float, subprocess.check_output(timer, cwd=folder).split())
+    return seconds, busy, peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
 
 
 def written(name, folder):
