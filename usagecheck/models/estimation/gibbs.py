@@ -40,19 +40,21 @@ class Gibbs:
     ) -> None:
         K, beta = alpha.shape[1], edge_prior(counts).astype(np.float32)
         user, edge = _steps(counts, generator)
-        self._data = Data(
-            K, user, edge, counts.source.astype(np.uint32), beta, row_totals(beta, counts.source)
-        )
+        exits = np.bincount(counts.source, beta, counts.n_views).astype(np.float32)
+        exits[exits == 0] = 1  # a view without exits has no steps, and any prior will do
+        numbers = to_lanes(np.arange(K)[None])
+        self._data = Data(K, user, edge, counts.source.astype(np.uint32), beta, exits, numbers)
+        # Under a small α a user would stick to whichever pattern their first steps drew.
+        settling = alpha + 1
         self._state = State(
             pattern=lane_array(len(user), np.uint8),
-            by_user=lane_array(counts.n_users * K),
-            by_edge=lane_array(counts.n_edges * K),
-            by_source=lane_array(counts.n_views * K),
+            by_user=to_lanes(np.tile(settling, counts.n_users)),
+            by_edge=to_lanes(np.repeat(STRENGTH * beta, K)[None]),
+            by_source=to_lanes(np.repeat(STRENGTH * exits, K)[None]),
             phi=to_lanes(phi.mT + 1e-12),
-            # Under a small α a user would stick to whichever pattern their first steps drew.
-            alpha=to_lanes(alpha + 1),
+            alpha=to_lanes(alpha),
             strength=to_lanes(np.array([STRENGTH])),
-            scratch=lane_array(K),
+            scratch=lane_array(2 * K),
             random=random_state(generator),
         )
         self._state.pattern[:] = UNASSIGNED
@@ -60,7 +62,8 @@ class Gibbs:
         self._level = np.resize(np.searchsorted(CONCENTRATIONS[:-1], alpha.sum(axis=1)), LANES)
         self._learn_phi, self._evidence = False, np.empty(0)
         self.advance(_SETTLING_SWEEPS)
-        self._state.alpha[:] = alpha.T
+        by_user = self._state.by_user.reshape(-1, K, LANES)
+        by_user[:] = np.rint(by_user - to_lanes(settling)) + self._state.alpha
         self._learn_phi = learn_phi
         if learn_alpha:
             lengths, users = np.unique(counts.user_totals(), return_counts=True)
@@ -84,7 +87,8 @@ class Gibbs:
     @property
     def by_edge(self) -> np.ndarray:
         """Steps in each pattern, (LANES, K, E)."""
-        return self._state.by_edge.reshape(-1, self._data.K, LANES).T.copy()
+        tallies = self._state.by_edge.reshape(-1, self._data.K, LANES).T
+        return np.asarray(np.abs(np.rint(tallies - self.strength * self._data.edge_prior), order="C"))
 
     @property
     def alpha(self) -> np.ndarray:
@@ -99,8 +103,7 @@ class Gibbs:
     @property
     def weight_parameters(self) -> np.ndarray:
         """n_mk + α_k, the parameters of the Dirichlet of each user's weights, (LANES, M, K)."""
-        by_user = self._state.by_user.reshape(-1, self._data.K, LANES)
-        return np.asarray(by_user + self._state.alpha).transpose(2, 0, 1)
+        return self._state.by_user.reshape(-1, self._data.K, LANES).copy().transpose(2, 0, 1)
 
 
 def _steps(counts: Counts, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -9,12 +9,12 @@ is integrated out too, φ_ke ∝ n_ke + s β_e, so that it need only be drawn fo
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from usagecheck.jit import inner_kernel, kernel
-from usagecheck.models.kernels.lanes import LANES, fill, load, store, uniform
+from usagecheck.models.kernels.lanes import LANES, fill, largest, load, store, uniform
 
 STRENGTH, STRENGTH_SPREAD = 0.5, 0.7
 UNASSIGNED = 255
@@ -31,54 +31,57 @@ class Data(NamedTuple):
     edge: np.ndarray  # (steps,)
     source: np.ndarray  # (E,)
     edge_prior: np.ndarray  # (E,) β
-    exit_prior: np.ndarray  # (E,) the sum of β over the edges with the same source
+    exit_prior: np.ndarray  # (views,) the sum of β over each one's exits
+    numbers: np.ndarray  # a lane array whose row k is k
 
 
 class State(NamedTuple):
-    """Lane arrays, with the rows that the comments give."""
+    """Lane arrays, with the rows that the comments give. Tallies include their priors, as every step needs them."""
 
     pattern: np.ndarray  # step: uint8
-    by_user: np.ndarray  # m·K + k: steps in each pattern
-    by_edge: np.ndarray  # e·K + k: likewise
-    by_source: np.ndarray  # i·K + k: likewise
+    by_user: np.ndarray  # m·K + k: n_mk + α_k
+    by_edge: np.ndarray  # e·K + k: n_ke + s β_e
+    by_source: np.ndarray  # i·K + k: the sum of that over the view's exits
     phi: np.ndarray  # e·K + k: used while φ is not being learnt
     alpha: np.ndarray  # k
     strength: np.ndarray  # one row: s
-    scratch: np.ndarray  # k
+    scratch: np.ndarray  # 2K rows
     random: np.ndarray  # for `uniform`
 
 
 @inner_kernel
 def _draw_patterns(data: Data, state: State, learn_phi: bool) -> None:
     """Draw every step's pattern afresh."""
-    K, user, edge, source, edge_prior, exit_prior = data
-    pattern, by_user, by_edge, by_source, phi, alpha, strength, cumulative, random = state
-    zero, s = fill(phi, 0.0), load(strength, 0)
+    K, user, edge, source, _, _, numbers = data
+    pattern, by_user, by_edge, by_source, phi, _, _, scratch, random = state
+    zero = fill(phi, 0.0)
     for step in range(len(user)):
         m, e, i = user[step] * K, edge[step] * K, source[edge[step]] * K
-        on_edge, on_exits = s * edge_prior[edge[step]], s * exit_prior[edge[step]]
-        old, k_value, total = load(pattern, step), zero, zero
+        old, drawn, total = load(pattern, step), uniform(random), zero
         for k in range(K):
-            own = old == k_value
+            own = old == load(numbers, k)
             if learn_phi:
-                chance = (load(by_edge, e + k) - own + on_edge) / (load(by_source, i + k) - own + on_exits)
+                chance = (load(by_edge, e + k) - own) / (load(by_source, i + k) - own)
+                total += (load(by_user, m + k) - own) * chance
             else:
-                chance = load(phi, e + k)
-            total += (load(by_user, m + k) - own + load(alpha, k)) * chance
-            store(cumulative, k, total)
-            k_value += 1.0
-        threshold = uniform(random) * total
-        new, k_value, reached = zero, zero, zero
+                total += (load(by_user, m + k) - own) * load(phi, e + k)
+            store(scratch, 2 * k, own)
+            store(scratch, 2 * k + 1, total)
+        threshold, new, reached = drawn * total, fill(phi, K), zero
         for k in range(K):
-            reaches = threshold < load(cumulative, k)
-            change = reaches - reached - (old == k_value)
+            reaches = threshold < load(scratch, 2 * k + 1)
+            change = reaches - (reached + load(scratch, 2 * k))
             store(by_user, m + k, load(by_user, m + k) + change)
             store(by_edge, e + k, load(by_edge, e + k) + change)
             store(by_source, i + k, load(by_source, i + k) + change)
-            new += 1.0 - reaches
-            k_value += 1.0
-            reached = reaches
+            new, reached = new - reaches, reaches
         store(pattern, step, new)
+
+
+@inner_kernel
+def _whole(number: Any) -> Any:
+    """Rounded: single precision has no fractions from 2²³ on."""
+    return number + 2.0**23 - 2.0**23
 
 
 @inner_kernel
@@ -94,11 +97,10 @@ def _draw_alpha(
     for k in range(K):
         weight, opened = load(alpha, k), fill(alpha, 0.0)
         for row in range(k, len(by_user), K):
-            most = by_user[row, 0]
-            for lane in range(LANES):
-                most = max(most, by_user[row, lane])
-            steps, seated = load(by_user, row), fill(alpha, 0.0)
-            for _ in range(int(most)):
+            steps, seated = _whole(load(by_user, row) - weight), fill(alpha, 1.0)
+            store(by_user, row, steps)
+            opened += 1.0 - (steps == 0.0)
+            for _ in range(int(largest(steps)) - 1):
                 opened += (uniform(state.random) * (weight + seated) < weight) * (seated < steps)
                 seated += 1.0
         store(tables, k, opened)
@@ -118,35 +120,56 @@ def _draw_alpha(
                     level[lane] = there
         for k in range(K):
             alpha[k, lane] *= CONCENTRATIONS[level[lane]] / total
-
-
-@inner_kernel
-def _strength_density(data: Data, state: State, lane: int, s: float) -> float:
-    """Of log s given the steps' patterns, up to a constant."""
-    K, source = data.K, data.source
-    total = -0.5 * (math.log(s / STRENGTH) / STRENGTH_SPREAD) ** 2
-    for e in range(len(source)):
-        prior = s * data.edge_prior[e]
-        unused = math.lgamma(prior)
+    for row in range(0, len(by_user), K):
         for k in range(K):
-            if state.by_edge[e * K + k, lane] > 0:
-                total += math.lgamma(prior + state.by_edge[e * K + k, lane]) - unused
-        if e == 0 or source[e] != source[e - 1]:
-            prior = s * data.exit_prior[e]
-            for k in range(K):
-                total += math.lgamma(prior) - math.lgamma(prior + state.by_source[source[e] * K + k, lane])
-    return total
+            store(by_user, row + k, load(by_user, row + k) + load(alpha, k))
 
 
 @inner_kernel
-def _draw_strength(data: Data, state: State, generator: np.random.Generator) -> None:
-    """One Metropolis move."""
-    for lane in range(LANES):
-        here = state.strength[0, lane] + 0.0
-        there = here * math.exp((generator.random() - 0.5) * 10 / math.sqrt(len(state.by_edge)))
-        gain = _strength_density(data, state, lane, there) - _strength_density(data, state, lane, here)
-        if math.log(generator.random()) < gain:
-            state.strength[0, lane] = there
+def _rise(a: Any, d: Any) -> Any:
+    """log Γ(a + d) − log Γ(a), by Stirling's series at a + 4. It subtracts no two large numbers."""
+    x, y = a + 4.0, a + 4.0 + d
+    ratio = 1.0 + d / x
+    log_ratio = math.log(ratio) + (d / x - (ratio - 1.0)) / ratio  # with what rounding took from the ratio
+    shift = (1.0 + d / a) * (1.0 + d / (a + 1.0)) * (1.0 + d / (a + 2.0)) * (1.0 + d / (a + 3.0))
+    return (x - 0.5) * log_ratio + d * (math.log(y) - 1.0) - d / (12.0 * x * y) - math.log(shift)
+
+
+@inner_kernel
+def _gain(tallies: np.ndarray, prior: np.ndarray, K: int, here: Any, there: Any) -> Any:
+    """The change in Σ log Γ(n + s·prior) / Γ(s·prior) when s moves."""
+    gain = fill(tallies, 0.0)
+    for j in range(len(prior)):
+        change = (there - here) * prior[j]
+        unused = _rise(here * prior[j], change)
+        for row in range(j * K, j * K + K):
+            gain += _rise(_whole(load(tallies, row) - here * prior[j]) + here * prior[j], change) - unused
+    return gain
+
+
+@inner_kernel
+def _move(tallies: np.ndarray, prior: np.ndarray, K: int, here: Any, there: Any) -> None:
+    for j in range(len(prior)):
+        for row in range(j * K, j * K + K):
+            store(tallies, row, _whole(load(tallies, row) - here * prior[j]) + there * prior[j])
+
+
+@inner_kernel
+def _draw_strength(data: Data, state: State) -> None:
+    """One Metropolis move of log s, given the steps' patterns."""
+    K, by_edge, by_source, random = data.K, state.by_edge, state.by_source, state.random
+    here, factor = load(state.strength, 0), math.exp(uniform(random) * (-5 / math.sqrt(len(by_edge))))
+    down = uniform(random) < 0.5
+    there = here * (down * factor + (1.0 - down) / factor)
+    gain = math.log(here / there) * math.log(here * there / STRENGTH**2) * (0.5 / STRENGTH_SPREAD**2)
+    gain += _gain(by_edge, data.edge_prior, K, here, there) - _gain(
+        by_source, data.exit_prior, K, here, there
+    )
+    taken = math.log(uniform(random)) < gain
+    there = taken * there + (1.0 - taken) * here
+    _move(by_edge, data.edge_prior, K, here, there)
+    _move(by_source, data.exit_prior, K, here, there)
+    store(state.strength, 0, there)
 
 
 @kernel
@@ -163,7 +186,7 @@ def sweep(
     for index in range(sweeps):
         _draw_patterns(data, state, learn_phi)
         if learn_phi and index % 6 == 0:
-            _draw_strength(data, state, generator)
+            _draw_strength(data, state)
         if len(evidence) and index % 2 == 0:
             _draw_alpha(state, evidence, level, generator)
 

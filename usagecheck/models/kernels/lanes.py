@@ -136,6 +136,18 @@ def total(typing: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def largest(typing: Any, value: Any) -> Any:
+    """Of the lanes, none of which is NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [_FLOATS])
+        most = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fmax.v16f32")
+        return builder.call(most, values, fastmath=("nnan",))
+
+    return types.float32(value), generate
+
+
+@_intrinsic
 def uniform(typing: Any, state: Any) -> Any:
     """A number in [0, 1) for each lane, from Blackman and Vigna's generator xoshiro128+."""
 
