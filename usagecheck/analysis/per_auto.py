@@ -25,27 +25,32 @@ _QUICK = FitSpec(per="step", restarts=16, max_iter=60)
 def against_steps(sample: Sample) -> Note | None:
     """Why a whole log needs patterns of sessions; None if it does not. Nothing but the log has a say."""
     halves = Halves(sample, _STEPS, deals=1)
-    sample, users = halves.sample, len(halves.sample.users)
-    K = int(np.clip(users // USERS_A_PATTERN, 1, _K))
-    checks = _checks(sample, K)
-    if not checks.agrees and K == _K and all(_gap(each) < _FAR for each in checks.measures):
-        checks = _checks(sample, _LARGE_K)
+    K = int(np.clip(len(halves.sample.users) // USERS_A_PATTERN, 1, _K))
+    checks = _checks(halves.sample, K)
     reason, data = _contradiction(checks)
-    if not reason and users >= FEWEST_HELD_OUT:
-        session, step = (
-            max(
-                (halves.trial(MODELS[name], size, FitSpec()) for size in {1, K}),
-                key=lambda each: each.scores.sum(),
-            )
-            for name in ("session", "step")
-        )
-        contest = halves.contest(session, step)
-        if contest.verdict == "better" and contest.own - contest.rival > _BETTER:
-            reason = "predicts held-out users worse"
+    is_near_miss = reason and K == _K and all(_gap(each) < _FAR for each in checks.measures)
+    if (is_near_miss or not reason) and _sessions_predict_better(halves, K):
+        reason = reason or "predicts held-out users worse"
+    elif is_near_miss:  # this fit is the slowest step, so it comes last
+        reason, data = _contradiction(_checks(halves.sample, _LARGE_K))
     wording = (
         f"Patterns hold for whole sessions, because the paper's model {reason}. --per step gives the paper's."
     )
     return info(PER_SESSION, wording, **data) if reason else None
+
+
+def _sessions_predict_better(halves: Halves, K: int) -> bool:
+    if len(halves.sample.users) < FEWEST_HELD_OUT:
+        return False
+    session, step = (
+        max(
+            (halves.trial(MODELS[name], size, FitSpec()) for size in {1, K}),
+            key=lambda each: each.scores.sum(),
+        )
+        for name in ("session", "step")
+    )
+    contest = halves.contest(session, step)
+    return contest.verdict == "better" and contest.own - contest.rival > _BETTER
 
 
 def _checks(sample: Sample, K: int) -> Adequacy:

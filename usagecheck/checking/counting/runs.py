@@ -13,6 +13,7 @@ from usagecheck.traces.sessions import Sessions
 
 # What a query may start from beside a view: the first step of every session, and every step.
 OPENINGS, STEPS = -1, -2
+_KEPT_TERMS = 64  # many queries speak of the same views
 
 
 class NotCountable(Exception):
@@ -36,6 +37,7 @@ class Runs:
         self.group = np.repeat((group[sessions.user] if self.endless else group).astype(np.uint16), sizes)
         self.everywhere, self.nowhere = np.ones(len(self.states), bool), np.zeros(len(self.states), bool)
         self._sessions, self._bounds, self._first = sessions, bounds, first
+        self._fixed = functools.lru_cache(_KEPT_TERMS)(functools.partial(_at_places, self.states))
 
     def places(self, start: int) -> np.ndarray:
         """Of the visits to a view, or those that OPENINGS or STEPS stand for."""
@@ -98,11 +100,7 @@ class Runs:
     def amounts(self, term: Term) -> np.ndarray:
         """A state formula or a reward at each place. A probability within it is 0 or 1 there."""
         if term.op == "fixed":
-            return (
-                looked_up(np.array(term.data), self.states)
-                if term.varies
-                else np.full(len(self.states), term.data)
-            )
+            return self._fixed(term)
         if term.op == "seconds":
             return self.seconds
         if term.op == "probability":
@@ -121,3 +119,7 @@ class Runs:
         if self.endless and (where & (sure != self.holds(path, hopeful=True)[0])).any():
             raise NotCountable
         return sure.astype(float)
+
+
+def _at_places(states: np.ndarray, fixed: Term) -> np.ndarray:
+    return looked_up(np.array(fixed.data), states) if fixed.varies else np.full(len(states), fixed.data)
