@@ -134,12 +134,12 @@ def _order_block(
 
 
 def _by_user_and_time(user: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """A stable order. NumPy's unstable sorts are several times quicker, so ranks break the ties."""
-    rough = np.argsort(time)
-    rank = np.empty(len(time), np.int64)
-    rank[rough] = np.cumsum(_changes(time[rough]))
-    by_time = rows_by_user(rank)
+    """A stable order. NumPy's unstable sorts are several times quicker, so ties are put back afterwards."""
+    by_time = np.argsort(time)
     order: np.ndarray = by_time[rows_by_user(user[by_time])]
+    later = _changes(time[order]) | _changes(user)
+    tied = np.flatnonzero(~(later & np.append(later[1:], True)))
+    order[tied] = np.sort(np.cumsum(later[tied]) << 32 | order[tied]) & 0xFFFFFFFF
     return order
 
 

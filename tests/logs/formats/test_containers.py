@@ -268,8 +268,8 @@ def test_counts_without_start_begin_where_the_flow_does(tmp_path):
         ("log.zip", archive(), "holds no log files"),
         ("log.zip", archive(inner=archive(a=csv_text())), "archive within an archive"),
         ("log.json", json.dumps(RECORDS, indent=0)[:-30].encode(), "line .*truncated"),
-        ("log.json", b"[" * 200_000, "nested"),
-        ("log.json", b'{"a":' * 200_000, "nested"),
+        ("log.json", b"[" * 2_000_000, "nested"),  # Python 3.14 goes as deep as its stack allows
+        ("log.json", b'{"a":' * 2_000_000, "nested"),
         ("log.parquet", b"PAR1" + bytes(100), "truncated"),
         ("log.xes", xes()[:-200].encode(), "truncated"),
         ("log.xes", b"<log>" + b"<a>" * 10_000, "nested"),
