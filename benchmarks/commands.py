@@ -1,6 +1,6 @@
 """Whole commands, with their Python API twins: wall seconds and peak memory.
 
-python -m benchmarks.commands [small] [real] [shop] [wide] [shapes] [large] [huge] [--keep DIR]
+python -m benchmarks.commands [small] [real] [shop] [every] [wide] [shapes] [large] [huge] [--keep DIR]
 """
 
 import argparse
@@ -106,10 +106,15 @@ def real(folder):
         timed(f"analyse, {name}", folder, "analyse", log, api=f"analyse({log!r})")
 
 
+def shop_log(folder, events, kind="csv"):
+    if not (folder / (log := f"shop-{events}.{kind}")).exists():
+        write_shop(folder / log, events)
+    return log
+
+
 def shop(folder, sizes=((10_000, "csv"), (100_000, "csv"), (1_000_000, "csv"), (5_000_000, "csv"))):
     for events, kind in sizes:
-        if not (folder / (log := f"shop-{events}.{kind}")).exists():
-            write_shop(folder / log, events)
+        log = shop_log(folder, events, kind)
         timed(
             f"analyse, a shop, {events:,} events",
             folder,
@@ -117,6 +122,29 @@ def shop(folder, sizes=((10_000, "csv"), (100_000, "csv"), (1_000_000, "csv"), (
             log,
             api=f"analyse({log!r})" * (events < 10**8),
         )
+
+
+def every(folder):
+    """Each command by itself. Those that can take a log read it anew."""
+    logs = {
+        f"{events:,} events": (shop_log(folder, events), "Confirmation") for events in (10_000, 5_000_000)
+    }
+    if DATA.is_dir():
+        logs |= {"Web shop": (str(DATA / "webshop"), "payment_done"), "EPM": (str(DATA / "epm"), "Diagram")}
+    for name, (log, goal) in logs.items():
+        for command, options in (
+            ("inspect", {}),
+            ("conversion", {"goal": goal}),
+            ("funnel", {"goal": goal}),
+            ("retention", {}),
+            ("compare", {"goal": goal, "cut": "0:7,7:14"}),
+            ("trend", {"goal": goal}),
+            ("infer", {}),
+        ):
+            flags = [text for key, value in options.items() for text in (f"--{key}", value)]
+            timed(f"{command}, {name}", folder, command, log, *flags, api=f"{command}({log!r}, **{options})")
+        for command in ("check", "report", "findings", "sessions", "weights", "simulate"):
+            timed(f"then {command}, {name}", folder, command, api=f"{command}()", fresh=False)
 
 
 def wide(folder):
@@ -151,9 +179,9 @@ def huge(folder):
 
 
 def main():
-    cases = {case.__name__: case for case in (small, real, shop, wide, shapes, large, huge)}
+    cases = {case.__name__: case for case in (small, real, shop, every, wide, shapes, large, huge)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["small", "real", "shop", "wide"])
+    parser.add_argument("cases", nargs="*", default=["small", "real", "shop", "every", "wide"])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the logs between runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

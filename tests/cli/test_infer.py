@@ -61,7 +61,7 @@ def test_a_pattern_keeps_its_number_in_later_cuts_and_larger_k(run):
         np.array(fit["phi"])[:, fit["views"].index("Main"), fit["views"].index("PeriodSelector")]
         for fit in fits
     ]
-    assert len({chances.argmax() for chances in bars}) == 1
+    assert len({chances[:4].argmax() for chances in bars}) == 1  # the fifth may be split off from any
     assert fits[1]["shares"][bars[1].argmax()] < max(fits[1]["shares"])  # so the order is not by share
     assert sorted(match["counterpart"] for match in fits[2]["matches"])[:2] == [False, True]
 

@@ -24,7 +24,8 @@ def test_classification_measures_are_scikit_learns(seed):
         np.append(random.integers(4, size=28), [0, 1]),
     )
     first = scores.argmax(axis=1)
-    expected = reference.precision_recall_fscore_support(used, first, labels=range(5), zero_division=0)[:3]
+    options = {"labels": range(5), "zero_division": 0, "average": None}
+    expected = reference.precision_recall_fscore_support(used, first, **options)[:3]
     table = metrics.precision_recall_f(first, used, 5)
     np.testing.assert_allclose(table, expected)
     assert metrics.by_use(table[2], used) == pytest.approx(

@@ -25,7 +25,7 @@ def timed(users, starts=None):
     sessions = sample_of(users).sessions
     seconds = np.ones(len(sessions.states))
     seconds[sessions.offsets[1:] - 1] = seconds[sessions.offsets[1:] - 2] = np.nan
-    start = 100 * sessions.numbers if starts is None else np.array(starts)
+    start = np.array(100 * sessions.numbers if starts is None else starts, np.int64)
     return replace(sessions, seconds=seconds, start=start * 10**9)
 
 
