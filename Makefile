@@ -13,7 +13,7 @@ serve: $(INSTALLED)
 	cd shop && ../$(BIN)/usagecheck serve ../examples/shop.csv.gz
 
 test: $(WITH_TOOLS)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(WITH_TOOLS)
 	$(BIN)/ruff check .
