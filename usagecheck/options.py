@@ -65,9 +65,8 @@ class Option:
         """A value as its type. It takes what people write: `K = 4` for `K = ["4"]`, or a path for text."""
         import msgspec
 
-        plain = (
-            value.item() if isinstance(value, numbers.Number) and hasattr(value, "item") else value
-        )  # NumPy's
+        # NumPy's numbers become Python's.
+        plain = value.item() if isinstance(value, numbers.Number) and hasattr(value, "item") else value
         if isinstance(value, timedelta):
             plain = f"{value.total_seconds():f}s"
         elif self.type == tuple[str, ...] and isinstance(value, Mapping):

@@ -35,9 +35,8 @@ class Mixing:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    adequacy: (
-        Adequacy | None
-    )  # None for ready-made counts, and for patterns of sessions, whose figures are counted
+    # None for ready-made counts, and for patterns of sessions, whose figures are counted.
+    adequacy: Adequacy | None
     mixing: Mixing | None  # None without draws, stable patterns, or enough users with weights of their own
     notes: tuple[Note, ...]
 

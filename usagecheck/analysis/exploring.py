@@ -21,9 +21,8 @@ _CONTEXT = 12  # screens on either side of what was found, in an example
 class Example(NamedTuple):
     user: str
     start: str
-    views: list[
-        tuple[str, bool]
-    ]  # and whether each is part of what was looked for; "…" where it is cut short
+    # Each view, and whether it is part of what was looked for; "…" where it is cut short.
+    views: list[tuple[str, bool]]
 
 
 @dataclass(frozen=True)

@@ -193,9 +193,8 @@ def _unreached(sample: Sample) -> Iterator[Lead]:
     counts, views = sample.counts, sample.views
     reaching = np.zeros(len(views), np.int64)
     for block, _ in counts.blocks():
-        pairs = np.sort(
-            (block.cell_users() << 16) + block.target[block.edge]
-        )  # `np.unique` is many times slower
+        # Sorting is many times quicker than `np.unique`, which hashes.
+        pairs = np.sort((block.cell_users() << 16) + block.target[block.edge])
         reaching += np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFF, minlength=len(views))
     visits, everyone = np.bincount(counts.target, counts.edge_totals(), len(views)), np.ones(counts.n_users)
     for view in np.argsort(reaching, kind="stable"):

@@ -13,9 +13,8 @@ _DATE_OR_VERSION = re.compile(rf"(?<![\d.])(?:{_DATE}|{_VERSION})(?!\.?\d)|^(?:{
 _PHONE_DIGITS = 7
 # An id such as 7 or 2026 is also part of ordinary names, so it counts only after a word for a person.
 _AMBIGUOUS = re.compile(r".{1,2}|\d{3}|(19|2[01])\d\d")
-_NUMBERING = re.compile(
-    r"(\b(line|row|record) |\d\.)$"
-)  # what follows is a place in a file, or part of a version
+# What follows is a place in a file, or part of a version.
+_NUMBERING = re.compile(r"(\b(line|row|record) |\d\.)$")
 _PERSON = re.compile(
     r"(users?|profiles?|accounts?|members?|customers?|people|person|students?|uid|\bid|\bu)[\W_]*$"
 )

@@ -16,6 +16,7 @@ UNCOUNTED = "on a chain", "not counted, but from one Markov chain of all steps, 
 EVERYONE = "Everyone"  # what readers see for the population
 POINT = 0.01  # of a probability
 THIN_STEPS = 10
+# The (R, K) fields of a `PropertyResult`.
 ARRAYS = (
     "value",
     "low",
@@ -24,7 +25,7 @@ ARRAYS = (
     "flags",
     "n",
     "contradicted",
-)  # the (R, K) fields of a `PropertyResult`
+)
 
 
 class Flag:

@@ -98,9 +98,8 @@ class Counted(NamedTuple):
     """The same for values that were counted on real sessions."""
 
     draws: Draws
-    n: (
-        np.ndarray
-    )  # (cases,) the users, sessions, visits or steps that each rests on; NaN if it was not counted
+    # (cases,) the users, sessions, visits or steps that each rests on; NaN if it was not counted.
+    n: np.ndarray
     arrived: np.ndarray  # (cases,) for a mean among those who reached a target, the part who did; else NaN
 
     @classmethod

@@ -74,9 +74,8 @@ class Account:
     notes: tuple[Note, ...] = ()  # what was assumed, as `info`, and warnings
     predicted: str = ""  # the scenario of a predictor's log
     common: tuple[str, ...] = ()  # the options' patterns and conditions that enough users share to be told
-    left_out: dict[str, int] = field(
-        default_factory=dict
-    )  # an export's other events by name, commonest first
+    # An export's other events by name, commonest first.
+    left_out: dict[str, int] = field(default_factory=dict)
     numbered: bool = False  # the users' ids came as whole numbers
 
     def skipping(self, reason: str, count: int) -> "Account":

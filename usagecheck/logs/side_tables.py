@@ -81,9 +81,8 @@ def parse_times(column: Coded, spec: LogSpec | None = None, name: str = "the tab
         query = split_text("FROM batch", "text", spec, examples)
         load_rows(db, zip(column.labels), ["text"], query)
         times = resolve_times(fetch(db, TIME_NUMBER), fetch_coded(db, "time_label"), spec, name)
-    if (
-        spec.time_format and (times.utc == NO_TIME).all()
-    ):  # that format is the log's, and need not be this column's
+    # That format is the log's, and need not be this column's.
+    if spec.time_format and (times.utc == NO_TIME).all():
         return parse_times(column, replace(spec, time_format=None), name)
     return Times(times.utc[column.codes], times.utc_offset[column.codes], times.notes, times.date_order)
 

@@ -23,9 +23,8 @@ class Contexts:
     n_views: int
     source: np.ndarray  # (E,)
     target: np.ndarray  # (E,)
-    runs: (
-        np.ndarray
-    )  # sorted keys: the last edge, plus E times one more than the edge before it for a run of three
+    # Sorted keys: the last edge, plus E times one more than the edge before it for a run of three.
+    runs: np.ndarray
 
     @classmethod
     def found_in(

@@ -75,9 +75,8 @@ class PropertyLowering(NameLowering):
             if count == 0 or (count > 1 and node.value == "state" and not self.vocabulary.patterns):
                 advice = " It needs exactly one: use min, max or avg for more." if count else ""
                 raise node.parts[1].span.error(f"the filter covers {count or 'no'} states.{advice}")
-        read = (
-            self.terms.fixed(True) if node.value.startswith("print") else states
-        )  # print adds the initial state
+        # print adds the initial state.
+        read = self.terms.fixed(True) if node.value.startswith("print") else states
         with self.only_where(read):
             return self.filtered(node.value, self.lower(node.parts[0], bindings), states)
 

@@ -95,9 +95,8 @@ class LocationSpec(Spec):
     beta: float = option(1.0, "Weight of the users that locations share.", within=_WEIGHT)
     # Each λ of equation 7; that of L2 is ten times this.
     ridge: float = option(0.003, "Penalty on large factors.", within=_WEIGHT)
-    smoothing: float = option(
-        1.0, "Penalty on change between periods.", within=_WEIGHT
-    )  # equation 8's λ1, λ2
+    # Equation 8's λ1, λ2.
+    smoothing: float = option(1.0, "Penalty on change between periods.", within=_WEIGHT)
     unused_weight: float = option(0.3, "Weight of a view's not being used; the paper's is 0.", within=_WEIGHT)
     epochs: int = option(30, "Passes over the data.", within=(1, math.inf))
     exclude_top: int = option(0, "Leave out so many of the most used views.", within=_WEIGHT)

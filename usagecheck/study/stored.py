@@ -22,9 +22,8 @@ class StoredLog(NamedLog):
     contents: str  # digest of the files
     reading: str  # digest of all that the kept traces depend on
     columns: tuple[str, ...]  # the extra ones that the kept traces hold
-    wanted: tuple[
-        str, ...
-    ]  # the goals and stages that it was read for, so that custom events of these names were kept
+    # The goals and stages that it was read for, so that custom events of these names were kept.
+    wanted: tuple[str, ...]
 
     def cut_key(self, cut: Slice) -> str:
         """The folder of a cut: `cut-0-30`. A digest keeps apart the labels that a file name cannot spell."""

@@ -55,11 +55,9 @@ def sessionise(log: Log, spec: TraceSpec) -> OrderedEvents:
         return idle
 
     cut = sum(in_threads(arrange, *user_blocks(offsets)))
-    user, nobody = (
-        events.user,
-        cast(Coded, None),
-    )  # the users need no looking up, and are made last to save memory
-    events, order = replace(events, user=nobody, session=None, first_seen=None)[order], order[:0].copy()
+    # The users follow from the offsets. They are made last, once `order` is freed, to save memory.
+    user, events = events.user, replace(events, user=cast(Coded, None), session=None, first_seen=None)
+    events, order = events[order], order[:0].copy()
     codes = np.repeat(np.arange(len(user.labels), dtype=user.codes.dtype), np.diff(offsets))
     events = replace(events, user=Coded(codes, user.labels))
     first_use = last_use = None

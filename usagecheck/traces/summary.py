@@ -14,10 +14,11 @@ from usagecheck.traces.log_traces import LogTraces, Size, UseTimes
 OLD_USERS = "old-users"  # the code of a note that matters only to cuts by days since first use
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}|[1-8]\d{18}", re.ASCII)  # that int64 gives back as it was
 _STRAY_PART = 0.01  # of the sessions, at either end, may have a wrong clock
+# They lie this far from the rest, and this many times the rest's span.
 _STRAY_GAP, _STRAY_SPANS = (
     365 * DAY,
     3,
-)  # they lie this far from the rest, and this many times the rest's span
+)
 
 
 @dataclass(frozen=True)

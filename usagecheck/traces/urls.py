@@ -59,9 +59,8 @@ class _Doubt(NamedTuple):
 
 
 _Route = tuple[str | _Doubt, ...]
-_Place = tuple[
-    str, int, str, str
-]  # the route with no doubtful part kept, and a part's position, kind and key
+# The route with no doubtful part kept, and a part's position, kind and key.
+_Place = tuple[str, int, str, str]
 
 
 def tidy_urls(views: Coded, user: np.ndarray) -> list[str]:

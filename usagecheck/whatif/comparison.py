@@ -76,9 +76,8 @@ def compare(
     """`after` has the same subjects with their chains changed."""
     first, second = list(draws_of(before, progress)), list(draws_of(after, progress))
     differences = map(_difference, first, second, (questions.units == "truth" for _, questions in before))
-    plain = [
-        (replace(subject, log=None), questions) for subject, questions in before
-    ]  # a difference is no count
+    # A difference is no count.
+    plain = [(replace(subject, log=None), questions) for subject, questions in before]
     return WhatIf(
         scenario, *map(results_of, (before, before, plain), map(iter, (first, second, differences)))
     )

@@ -209,9 +209,8 @@ def _walk(
                 r, tries = r + 1 if action[r] == _JUMP else 0, tries + 1
             if taken == longest or tries >= _MOST_TRIES:
                 step = end
-            if (
-                step != own and states[step] == here and here != stop
-            ):  # a move that ends where it began is no step
+            # A move that ends where it began is no step.
+            if step != own and states[step] == here and here != stop:
                 times[filled - 1] += seconds[step]
             else:
                 views[filled], times[filled] = states[step], seconds[step]

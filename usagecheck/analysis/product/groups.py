@@ -17,9 +17,8 @@ class Group:
     name: str  # a column's value, a pattern's id, or Everyone
     cut: str
     sessions: np.ndarray  # those that count when sessions are counted
-    traces: (
-        np.ndarray
-    )  # those that count when users are: the same, or all sessions of the users who began in it
+    # Those that count when users are: the same, or all sessions of the users who began in it.
+    traces: np.ndarray
     title: str = ""  # for readers, if the name will not do
     pattern: int | None = None
 

@@ -22,10 +22,8 @@ from usagecheck.traces.sessions import Part, Sessions
 
 _MOST_SUMS = 2_000_000  # terms × groups of users that are counted at once
 _KEPT_QUERIES = 16
-_STORM_DRAWS, _STORM_STATES = (
-    19,
-    1_000_000,
-)  # over all the draws of a replay chain; a larger one has no interval
+_STORM_DRAWS = 19
+_STORM_STATES = 1_000_000  # over all the draws of a replay chain; a larger one has no interval
 
 
 def is_countable(term: Term) -> bool:

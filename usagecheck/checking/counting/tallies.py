@@ -23,9 +23,8 @@ from usagecheck.pctl.queries import is_simple
 from usagecheck.pctl.terms import Term
 from usagecheck.traces.sessions import Sessions
 
-Tally = dict[
-    str, np.ndarray
-]  # each (starts, groups), or (starts, groups, bins). One that is all 0 may be absent.
+# Each (starts, groups), or (starts, groups, bins). One that is all 0 may be absent.
+Tally = dict[str, np.ndarray]
 UNCOUNTABLE = "uncountable"  # a tally has this key if Storm must answer instead
 
 

@@ -99,9 +99,8 @@ class DrawSolver(Solver):
         """The states of two masks in order, and the chains' tables over them with the `passed` ones eliminated."""
         n, first = self.shape[1], np.flatnonzero(passed)
         links = (np.bincount(self._source, minlength=n) * np.bincount(self._target, minlength=n))[first]
-        states = np.append(
-            first[np.argsort(links, kind="stable")], np.flatnonzero(core)
-        )  # to keep them sparse
+        # States with few links go first, which keeps the tables sparse.
+        states = np.append(first[np.argsort(links, kind="stable")], np.flatnonzero(core))
         m, place = len(states), np.full(n, len(states))
         place[states] = range(m)
         used = np.flatnonzero(place[self._source] < m)

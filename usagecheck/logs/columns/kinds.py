@@ -44,9 +44,8 @@ def _kind(column: str, export: Export, file: LogFile) -> str:
     """A warehouse may keep a table for each kind, which is saved as a file or a folder with its name."""
     path = PurePath(file.member or file.path or file.name)
     names = (path.name.casefold(), path.parent.name.casefold())
-    if kind := export.tables.get(
-        names[0].partition(".")[0]
-    ):  # a column called `type` is then a mere property
+    # A column called `type` is then a mere property.
+    if kind := export.tables.get(names[0].partition(".")[0]):
         return literal(kind)
     kind = next((kind for name in names for word, kind in export.tables.items() if word in name), "")
     return f"coalesce(trim({column}), {literal(kind)})"

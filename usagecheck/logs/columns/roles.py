@@ -156,9 +156,8 @@ def _filled_instead(fields: FieldFinder, roles: dict[str, str], role: str) -> st
 
 def _is_filled(fields: FieldFinder, name: str) -> bool:
     values = [value for value in fields.examples.get(name, []) if value not in NOTHING]
-    return 2 * len(values) > len(fields.table.sample) or name.endswith(
-        "]"
-    )  # items of a list have no examples
+    # Items of a list have no examples.
+    return 2 * len(values) > len(fields.table.sample) or name.endswith("]")
 
 
 def _user_in_text(fields: FieldFinder, roles: dict[str, str]) -> dict[str, str]:

@@ -34,9 +34,8 @@ def has_rows_of_views(head: str) -> bool:
         return False
     if has_arrows(lines):
         return True
-    if 10 * sum(bool(re.search(r"[,;\t]{2}[^,;\t]", line)) for line in lines) > len(
-        lines
-    ):  # gaps are a table's
+    # Gaps are a table's.
+    if 10 * sum(bool(re.search(r"[,;\t]{2}[^,;\t]", line)) for line in lines) > len(lines):
         return False
     if 5 * sum(len(row) != len(first) for row in rest) > len(rest):
         return True

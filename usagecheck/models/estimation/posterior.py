@@ -111,9 +111,8 @@ class Sampled(NamedTuple):
 
     phi: np.ndarray  # (K, E)
     steps: np.ndarray  # (K, E) of the carrying users
-    switch: (
-        np.ndarray
-    )  # (1 + D, K + 1, K): the mean, then the draws. It is empty for a model without switches.
+    # (1 + D, K + 1, K): the mean, then the draws. It is empty for a model without switches.
+    switch: np.ndarray
     posterior: Posterior
 
 

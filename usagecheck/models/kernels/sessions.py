@@ -22,9 +22,8 @@ class SessionData(NamedTuple):
     K: int
     prior: float  # steps at everyone's exits that each view of a pattern starts with
     pooled: np.ndarray  # (E,) everyone's probabilities
-    exits: (
-        np.ndarray
-    )  # (views + 1,) the edges of each view; also the cells of the contexts that are only a view
+    # (views + 1,) the edges of each view; also the cells of the contexts that are only a view.
+    exits: np.ndarray
     contexts: np.ndarray  # (contexts + 1,) the cells of each
     edge: np.ndarray  # (cells,)
     learnt: np.ndarray  # (cells,) bool: B stays 1 at the others

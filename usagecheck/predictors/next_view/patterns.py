@@ -19,9 +19,8 @@ class Patterns:
     """Steps are numbered `before * (V + 2) + view`, with `before` as in PREVIOUS."""
 
     steps: np.ndarray  # (E,) sorted
-    logs: (
-        np.ndarray
-    )  # (E + 1, K): each step's log-probability in each pattern; zeros last, for any other step
+    # (E + 1, K): each step's log-probability in each pattern; zeros last, for any other step.
+    logs: np.ndarray
     prior: np.ndarray  # (K,) logarithms
 
     @classmethod

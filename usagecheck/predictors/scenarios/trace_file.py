@@ -24,9 +24,8 @@ def log_columns(data: Dataset, drawn: Drawn, description: str) -> dict[str, np.n
         starts, swapped = events.time[offsets[:-1]], drawn.donor != np.arange(len(drawn.donor))
         followed = np.append(np.diff(events.user.codes[offsets[:-1]]) == 0, False)
         room, needed = np.diff(starts, append=0), passed[bounds[1:] - 1]
-        hurried = np.flatnonzero(
-            (swapped & followed & (needed > room))[session]
-        )  # to end before the next begins
+        # These must be hurried, to end before the next begins.
+        hurried = np.flatnonzero((swapped & followed & (needed > room))[session])
         seconds = passed[hurried] / SECOND * room[session[hurried]] / needed[session[hurried]]
         passed[hurried] = seconds.astype(np.int64) * SECOND
         zone = events.utc_offset[np.where(swapped[session], offsets[session], source)]

@@ -29,12 +29,13 @@ from usagecheck.traces.resampling import Resampling
 from usagecheck.traces.sample import Sample
 from usagecheck.traces.spec import SliceSpec
 
+# Of the library, in the order in which their questions are offered.
 _FILES = (
     "sessions",
     "navigation",
     "time",
     "paper",
-)  # of the library, in the order in which their questions are offered
+)
 _LONGEST_FUNNEL = 6  # that the library has a formula for
 
 

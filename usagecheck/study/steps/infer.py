@@ -68,9 +68,8 @@ def infer(job: Job) -> Inference:
     with on_cluster(job.spec(StudySpec).scheduler):
         log, samples, notes = open_log(job)
         _check_initial(samples[0].views, job.spec(FitSpec).initial)
-        Aim.of(
-            GoalSpec.of(without_none(job.given)), samples[0].views
-        )  # a mistake should not wait for the fits
+        # A mistake should not wait for the fits.
+        Aim.of(GoalSpec.of(without_none(job.given)), samples[0].views)
         remember(job, "goal")
         spec, reasons = decided(job, log)
         job, model = replace(job, given=job.given | {"per": spec.per}), model_for(spec)

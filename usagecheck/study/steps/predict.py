@@ -42,6 +42,7 @@ from usagecheck.traces.views import OTHER
 from usagecheck.version import __version__
 
 _MOST_REPEATS = 10  # of a real session in scenario traces, on average, before a warning
+# They hold for --for too.
 _CLOCK_OPTIONS = (
     "time",
     "utc_offset",
@@ -49,7 +50,7 @@ _CLOCK_OPTIONS = (
     "date_order",
     "time_unit",
     "time_format",
-)  # they hold for --for too
+)
 
 
 class Prediction:
