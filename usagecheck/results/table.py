@@ -105,6 +105,8 @@ def _cells(column: Column) -> list[str]:
     kinds = set(map(type, cells))
     if kinds == {float}:
         return [repr(cell) if cell == cell else "" for cell in cells]
+    if kinds == {str} and not (_NEEDS_QUOTES.search("".join(cells)) or any(map(_FORMULA.match, set(cells)))):
+        return list(cells)
     if len(kinds - {type(None)}) <= 1:
         return list(map({cell: _cell(cell) for cell in set(cells)}.__getitem__, cells))
     return list(map(_cell, cells))

@@ -60,7 +60,8 @@ class Counts:
         steps = np.zeros(self.n_users, np.int64)
         for block, users in self.blocks():
             count = block.count if edges is None else block.count * edges.take(block.edge)
-            steps[users] = np.diff(np.append(0, np.cumsum(count))[block.offsets])
+            some = block.offsets[1:] > block.offsets[:-1]
+            steps[users][some] = np.add.reduceat(count, block.offsets[:-1][some], dtype=np.int64)
         return steps
 
 

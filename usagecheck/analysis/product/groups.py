@@ -37,9 +37,8 @@ class Group:
 
 def first_sessions(sessions: Sessions, chosen: np.ndarray) -> np.ndarray:
     """Each user's first among the sessions of a mask, as a mask."""
-    places = np.flatnonzero(chosen)
-    first = np.zeros(len(sessions), bool)
-    first[places[np.diff(sessions.user[places], prepend=-1) > 0]] = True
+    user, first = sessions.user[chosen], np.zeros(len(sessions), bool)
+    first[chosen] = np.append(True, user[1:] != user[:-1])[: len(user)]
     return first
 
 

@@ -154,12 +154,13 @@ class _Counter:
         queries = {query: sorted(views) for query, views in wanted.items()}
         starts = sorted(set.union({0, STEPS} if endless else {0}, *wanted.values()))
         *tallies, places = log.tallies(Order(queries, starts, weights.shape[1], log.sessions.longest))
-        self.visits = weighted(
+        self.visits = visits = weighted(
             places.get("value", np.zeros((len(starts), weights.shape[1]))), starts, weights
         )
         of_query = dict(zip(queries, tallies, strict=True))
+        # With `self` in it, this would be a cycle, and keep the sessions in memory until a collection.
         self._answers = lru_cache(_KEPT_QUERIES)(
-            lambda query: Answers(query, queries[query], of_query[query], weights, self.visits, endless)
+            lambda query: Answers(query, queries[query], of_query[query], weights, visits, endless)
         )
         self._by_storm = lru_cache(_KEPT_QUERIES)(partial(_solved, log))
 
