@@ -34,12 +34,10 @@ _LOYALTY_USERS = 500
 
 
 class Patience(IntEnum):
-    """The most sweeps that the chains get to agree."""
+    """The sweeps that the chains get to agree."""
 
     QUICK = 0  # enough to predict with: half the chains, which stop at the first chance
-    UNSTABLE = (
-        800  # for patterns that two halves of the users do not share, and that no more sweeps would rescue
-    )
+    UNSTABLE = 800  # more would not rescue patterns that two halves of the users do not share
     FULL = 5000
 
 
@@ -155,7 +153,8 @@ def sample_posterior(
         # The variance between chains falls at best in proportion to the sweeps.
         needed = sweeps * (r_hat**2 - 1) / (AGREEMENT**2 - 1)
         hopeless = sweeps >= _FAIR_TRY and needed > 2 * max_sweeps
-        if r_hat <= AGREEMENT or sweeps * _GROWTH > max_sweeps or hopeless:
+        nearly = patience is Patience.FULL and needed <= _GROWTH * max_sweeps  # that earns one more stage
+        if r_hat <= AGREEMENT or sweeps * (1 if nearly else _GROWTH) > max_sweeps or hopeless:
             break
     found = _summary(snapshots, counts, generator)
     return found._replace(
