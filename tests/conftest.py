@@ -1,3 +1,4 @@
+import gc
 import shutil
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from usagecheck.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # as in the program
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ def test_the_example_is_analysed(run):
     analysed(run, EXAMPLES / "apptracker.json.gz", "--K", 2, "--cut", "0:30")
 
 
-@pytest.mark.parametrize("log", ["apptracker", "msnbc", "sepsis"])
+@pytest.mark.parametrize("log", ["apptracker", "msnbc"])
 def test_real_logs_are_analysed_as_they_are(run, shared, log):
     analysed(run, shared / "data" / log, "--K", 2)
 

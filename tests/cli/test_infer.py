@@ -56,7 +56,8 @@ def test_a_cut_does_not_depend_on_the_others_but_for_its_order(run, log):
 
 
 def test_a_pattern_keeps_its_number_in_later_cuts_and_larger_k(run):
-    fits = [infer(run, EXAMPLE, "--K", K, "--cut", cut)[0] for K, cut in ((4, "0:7"), (4, "30:"), (5, "0:7"))]
+    asked = (4, "0:7"), (4, "30:"), (5, "0:7")
+    fits = [infer(run, EXAMPLE, "--K", K, "--cut", cut, "--per", "step")[0] for K, cut in asked]
     bars = [
         np.array(fit["phi"])[:, fit["views"].index("Main"), fit["views"].index("PeriodSelector")]
         for fit in fits

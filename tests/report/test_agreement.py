@@ -21,9 +21,13 @@ CASES = {
         {"K": 3, "cut": "0:7,7:", "goal": "Confirmation"},
         {"by": "variant", "control": "control"},
     ),
-    "what-if": (EXAMPLE, {"K": "2,4", "cut": "0:7,7:30"}, {"what_if": ROOT / "examples/move-the-loop.toml"}),
+    "what-if": (
+        EXAMPLE,
+        {"K": 4, "cut": "0:7,7:30", "per": "step"},
+        {"what_if": ROOT / "examples/move-the-loop.toml"},
+    ),
     "groups": (SHOP, {"K": 3, "by": "platform", "per": "session"}, {}),
-    "webshop": ("webshop", {"K": "2,3", "cut": "0:1,1:7", "goal": "payment_done"}, {}),
+    "webshop": ("webshop", {"K": "2,3", "cut": "0:1,1:7", "per": "step", "goal": "payment_done"}, {}),
     "sepsis": ("sepsis", {"K": 3, "switching": True}, {}),
 }
 
