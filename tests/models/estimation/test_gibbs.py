@@ -1,11 +1,14 @@
-"""The sampler against exact enumeration of a log of eight steps."""
+"""The sampler against exact enumeration of a log of eight steps, and its series against SciPy."""
 
+import numba
 import numpy as np
 import pytest
+from scipy.special import gammaln
 
 from tests.models import naive
 from usagecheck.models.estimation.gibbs import Gibbs, edge_prior
-from usagecheck.models.kernels.gibbs import STRENGTH, STRENGTH_SPREAD
+from usagecheck.models.kernels.gibbs import STRENGTH, STRENGTH_SPREAD, _rise
+from usagecheck.models.kernels.lanes import LANES, load, store, to_lanes
 
 COUNTS = naive.counts_of(
     np.array(
@@ -54,3 +57,18 @@ def test_the_chains_draw_from_the_exact_posterior(learn_phi, learn_alpha):
     error = by_chain.std(axis=0, ddof=1) / 4
     assert error.max() < 0.06
     assert (np.abs(by_chain.mean(axis=0) - exact) < 4.5 * error + 1e-3).all()
+
+
+def test_the_rise_of_log_gamma_is_accurate_up_to_the_largest_tallies():
+    @numba.njit
+    def in_place(tallies, changes):
+        for row in range(len(tallies)):
+            store(tallies, row, _rise(load(tallies, row), load(changes, row)))
+
+    generator = np.random.default_rng(0)
+    prior = np.exp(generator.uniform(-5, 4, (LANES, 7)))
+    tallies = to_lanes(prior + np.array([0, 1, 2, 10, 1000, 50_000, 400_000]))
+    changes = to_lanes(prior * np.expm1(generator.uniform(-1, 1, prior.shape)))
+    exact = gammaln(tallies.astype(float) + changes) - gammaln(tallies.astype(float))
+    in_place(tallies, changes)
+    np.testing.assert_allclose(tallies, exact, rtol=1e-5, atol=1e-4)

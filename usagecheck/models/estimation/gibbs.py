@@ -88,7 +88,8 @@ class Gibbs:
     def by_edge(self) -> np.ndarray:
         """Steps in each pattern, (LANES, K, E)."""
         tallies = self._state.by_edge.reshape(-1, self._data.K, LANES).T
-        return np.asarray(np.abs(np.rint(tallies - self.strength * self._data.edge_prior), order="C"))
+        steps = np.rint(tallies - self.strength * self._data.edge_prior)
+        return np.asarray(np.abs(steps, order="C"))  # rounding may leave -0
 
     @property
     def alpha(self) -> np.ndarray:
